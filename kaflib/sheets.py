@@ -16,10 +16,13 @@ import pandas as pd
 from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, CellError
 
+from .numerals import MISSING
+
 LARGEST = 200 * 2**20  # bytes, once unpacked
 _HEAD = 200  # rows in which to look for the header
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_MISSING = [case(word) for word in MISSING for case in (str.lower, str.upper, str.title)] + ["NaN"]
 _FAULTS = (CalamineError, csv.Error, OSError, EOFError, lzma.LZMAError, zlib.error)
 
 
@@ -37,21 +40,28 @@ class Sheet:
         return self.rows[:_HEAD]
 
     def cells(self, start: int, decimal: str) -> pd.DataFrame:
-        """The rows from `start`, by row number. Given the mark, plain numbers come parsed."""
+        """The rows from `start`, by row number. Plain columns come as numbers, with NA as NaN."""
+        # While the mark is open, one that no file has leaves all but whole numbers as text.
+        return self._table(start, decimal=decimal or "\1", na_values=_MISSING)
+
+    def filled(self, start: int) -> pd.DataFrame:
+        """Which of those cells hold anything, be it only NA."""
+        table = self._table(start, dtype="S1", na_filter=False)
+        return table != b"" if self.delimiter else table.notna()
+
+    def _table(self, start: int, **options: Any) -> pd.DataFrame:
         if self.delimiter:
             _, offset = _split(self.text, self.delimiter, start)
             table = pd.read_csv(
                 io.BytesIO(("\n" * start + self.text[offset:]).encode()),  # keeps the line numbers
                 sep=self.delimiter,
-                names=range(max(map(len, self.rows))),
+                names=range(max(map(len, self.head))),
                 skiprows=start,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,
-                na_values=[""],
-                dtype=None if decimal else object,
-                decimal=decimal or ".",
                 low_memory=False,
+                **options,
             )
         else:
             table = pd.DataFrame(self.rows[start:], dtype=object)
@@ -98,11 +108,11 @@ def _text(path: Path) -> list[Sheet]:
         raise ValueError(
             f"{path.name} is not text. Save it as CSV, or give it its right extension."
         )
-    return [Sheet(_split(text, mark, _HEAD)[0], "", text, mark) for mark in "\t;|, "]
+    return [Sheet(_split(text, mark, 1000)[0], "", text, mark) for mark in "\t;|, "]
 
 
 def _split(text: str, delimiter: str, count: int) -> tuple[list[list[Any]], int]:
     """The first `count` rows, and where they end."""
-    stream = io.StringIO(text[: 2**20], newline="")
+    stream = io.StringIO(text[: text.find("\n", 2**20) + 1 or None], newline="")
     rows = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
     return list(itertools.islice(rows, count)), stream.tell()

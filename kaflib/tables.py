@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from . import dates
-from .numerals import MISSING, decimal_mark, is_number, key, numbers, proven_mark
+from .numerals import MISSING, decimal_mark, is_number, key, numbers
 from .sheets import Sheet, open_sheets
 from .times import oldest_first
 
@@ -56,24 +56,24 @@ def read_columns(
         raise ValueError(f"date_order must be one of {dates.ORDERS}; got {date_order!r}.")
     page, start, header = _locate(path, wanted, decimal, sheet)
     places = [_place(path, header, name) for name in wanted or ["1"]]
-    labels = [header[j] for j in places] if wanted else ["value"]
+    if not any(_DATUM.search(key(cell)) for row in page.head[start : start + 1] for cell in row):
+        start += 1  # units
 
-    sample = [row[j] for j in places for row in page.head[start:] if j < len(row)]
-    mark = decimal or proven_mark(sample)
+    first = pd.DataFrame([dict(enumerate(row)) for row in page.rows[start:1000]])
+    mark = decimal or decimal_mark(first, places, page.delimiter)
     try:
-        body = _samples(page.cells(start, mark), header, places)
+        body = _samples(page, start, header, places, mark)
     except pd.errors.ParserError as problem:
         raise ValueError(f"Cannot read {path.name} as a table: {problem}".strip()) from None
-    cells = body.iloc[:, places].set_axis(labels, axis=1)
-    cells = cells.loc[:, ~cells.columns.duplicated()]
-    mark = mark or decimal_mark(cells, body[:1000].to_numpy().ravel(), page.delimiter)
-    data = pd.DataFrame({name: numbers(column, mark) for name, column in cells.items()})
+    mark = mark or decimal_mark(body.select_dtypes(exclude="number"), places, page.delimiter)
+    body.columns = header if wanted else ["value", *header[1:]]
+    data = pd.DataFrame({body.columns[j]: numbers(body.iloc[:, j], mark) for j in places})
 
     if key(time) == "none":
         return data
     others = body.iloc[:, [j for j in range(len(header)) if j not in places]]
     named = body.iloc[:, _place(path, header, str(time))] if time else None
-    index = dates.time_index(others, named, date_order, mark)
+    index = dates.time_index(others, named, date_order, mark or ".")
     return data if index is None else oldest_first(data.set_axis(index), others)
 
 
@@ -187,26 +187,27 @@ def _place(path: Path, header: list[str], name: str) -> int:
     raise ValueError(f"{path.name} has no column {name!r}.{hint} {known}")
 
 
-def _samples(body: pd.DataFrame, header: list[str], places: list[int]) -> pd.DataFrame:
-    """The rows from the first value to the last, under their headings."""
-    width = len(header)
-    body = body.reindex(columns=range(max(width, body.shape[1])))
-    if len(extra := body.iloc[:, width:].dropna(how="all")):
-        raise ValueError(
-            f"Row {extra.index[0]} has {extra.iloc[0].last_valid_index() + 1} cells, but the "
-            f"header has {width}. If numbers have decimal commas, save the file with semicolons "
-            "between the cells."
-        )
-    if not any(_DATUM.search(key(cell)) for cell in body[:1].to_numpy().ravel()):
-        body = body[1:]  # units
-    empty = body[places].isna().all(axis=1)
-    if empty.all():
-        raise ValueError("The file has no values below its header.")
-    if len(_filled(header)) > 1:
-        body = body.drop(body[empty].index[body[empty].isna().all(axis=1)])
-    body = body.loc[empty.idxmin() : empty[::-1].idxmin()]
+def _samples(
+    page: Sheet, start: int, header: list[str], places: list[int], mark: str
+) -> pd.DataFrame:
+    """The rows from the first value to the last, with a column for each heading."""
+    body, width = page.cells(start, mark), len(header)
+    if body.shape[1] != width or body.empty or body[places].isna().all(axis=1).any():
+        filled = page.filled(start)
+        if (extra := filled.iloc[:, width:].any(axis=1)).any():
+            raise ValueError(
+                f"Row {extra.idxmax()} has {filled.loc[extra.idxmax()][::-1].idxmax() + 1} cells, "
+                f"but the header has {width}. If numbers have decimal commas, save the file with "
+                "semicolons between the cells."
+            )
+        used = body.index[filled.filter(places).any(axis=1)]
+        if used.empty:
+            raise ValueError("The file has no values below its header.")
+        if len(_filled(header)) > 1:
+            body = body[filled.any(axis=1)]
+        body = body.loc[used[0] : used[-1]].reindex(columns=range(width))
     for _, column in body.items():
         last = column.iloc[-1]
         if _SUMMARY.fullmatch(key(last)) and 2 * (column == last).sum() <= len(column):
             raise ValueError(f"Row {body.index[-1]} looks like a total, not a sample. Delete it.")
-    return body.iloc[:, :width].set_axis(header, axis=1)
+    return body
