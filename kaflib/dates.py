@@ -1,7 +1,8 @@
 """Finds a table's time column, and reads its dates."""
 
 import re
-from datetime import timedelta, timezone
+from collections.abc import Callable
+from datetime import timezone
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,11 @@ _DATE = re.compile(
     rf"|\d{{8}}t\d|q\d[- ]\d{{4}}$|([a-z]+,? )?(\d\d?[-. ]*)?{_MONTH}[-., ]+\d\d?"
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?$")
-_OFFSET = re.compile(r"(Z|[+-]\d\d(:?\d\d)?)(?=\s*$)")
+_LAST_CLOCK = re.compile(r" \d\d?(:\d\d| ?[ap]m).*(?<! \d{4})$")  # not with the year after it
+_HALF_DAY = re.compile(r"^(1[0-2]|0?\d)(:[\d:.]+)? ?([AP])\.?M\.?")
+_OFFSET = re.compile(r"(Z|[+-]\d\d(?::?\d\d)?)\s*$")
+_QUARTERS = {"[Qq]1": " Jan ", "[Qq]2": " Apr ", "[Qq]3": " Jul ", "[Qq]4": " Oct "}
+_EPOCH = pd.Timestamp("1970-01-01")
 _UNIT = r"([ _]?[(\[].*|[ _](s|ms|sec|min|h|utc))?"
 _TIME = re.compile(r"(time|time[ _]?stamp|date|date[ _]?time|epoch|zeit|datum)" + _UNIT)
 _PERHAPS_TIME = re.compile(r"(t|year|day|hour|minutes?|seconds?)" + _UNIT)
@@ -39,6 +44,11 @@ def _holds_dates(column: pd.Series) -> bool:
 
 def _holds_clock(column: pd.Series) -> bool:
     return column.dtype.kind == "m" or _mostly(_CLOCK, column)
+
+
+def _has_hours(column: pd.Series) -> bool:
+    times = _parse(_sample(column), "mixed")
+    return (times > times.normalize()).any()
 
 
 def with_time_index(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
@@ -93,7 +103,8 @@ def time_index(
     elif 2 * sum(map(is_number, _sample(column))) > len(_sample(column)):
         times = _numeric_times(numbers(column, mark))
     else:
-        times = _dates(column, order, clocks[0] if clocks and not column.is_unique else None)
+        apart = clocks and not column.is_unique and not _has_hours(column)
+        times = _dates(column, order, clocks[0] if apart else None)
     _check(column, times.isna())
     return times.rename(column.name or "time")
 
@@ -114,8 +125,10 @@ def _numeric_times(values: pd.Series) -> pd.Index:
     whole = pd.Index(values.astype(np.int64))
     least = str(whole.min())
     if len(least) in (6, 8, 12, 14) and least.startswith(("18", "19", "20")):
-        layout = "%Y%m%d%H%M%S"[: len(least) - 2]
-        dates = pd.to_datetime(whole.astype(str), format=layout, errors="coerce")
+        day, clock = np.divmod(whole, 10 ** max(len(least) - 8, 0))
+        days = _each(lambda n: _parse(n.astype(str), "%Y%m%d"[: len(least) - 2]), day)
+        clock = 19700101_000000 + clock * 10 ** (14 - len(least))
+        dates = days + (_each(lambda n: _parse(n.astype(str), "%Y%m%d%H%M%S"), clock) - _EPOCH)
         return whole if dates.hasnans else dates
     return whole
 
@@ -133,7 +146,7 @@ def _clock_times(column: pd.Series) -> pd.Index:
     """Times since the first midnight. They run on through later ones."""
     if column.dtype.kind == "m":
         return pd.Index(column)
-    times = _parse(("2000-01-01 " + column.astype(str)).tolist()) - pd.Timestamp("2000-01-01")
+    times = _each(_clocks, column.astype(str))
     _check(column, times.isna())
     days = times / pd.Timedelta(days=1)
     later = np.round(np.unwrap(days, period=1) - days)
@@ -141,40 +154,28 @@ def _clock_times(column: pd.Series) -> pd.Index:
 
 
 def _dates(column: pd.Series, order: str, clock: pd.Series | None) -> pd.DatetimeIndex:
+    """pandas is quick only with ISO times, so others are read as their few days and clock times."""
     if column.dtype.kind == "M" and clock is None:
         return pd.DatetimeIndex(column)
     text = column.astype(str)
     if clock is not None:
-        _check(clock, clock.isna())
-        text = text.str.removesuffix(" 00:00:00") + " " + clock.astype(str)
-    first = text.iloc[0].strip()
-    if re.fullmatch(_MONTH + r"-\d\d", key(first)):  # Excel's Mar-24
-        return pd.DatetimeIndex(pd.to_datetime(text, format="%b-%y", errors="coerce"))
-    if re.search(r"q\d", key(first)):
-        quarter = text.str.extract(r"[Qq](\d)")[0].map({"1": "01", "2": "04", "3": "07", "4": "10"})
-        months = text.str.replace(r"[Qq]\d|\D", "", regex=True) + quarter
-        return pd.DatetimeIndex(pd.to_datetime(months, format="%Y%m", errors="coerce"))
-    if not (short := _SHORT.match(first)):
-        return _parse(text.tolist())
-
-    # Each distinct day is rewritten year first, in every order that the file allows.
-    cells = [cell.lstrip() for cell in text.tolist()]
-    heads = [cell.partition(" ")[0] for cell in cells]
-    days = pd.Series(list(set(heads)))
-    year = "%Y" if len(short[2]) == 4 else "%y"
-    orders = [order] if order else ORDERS if short[1] + year == "-%y" else ORDERS[:2]
-    readings = {}
-    for each in orders:
-        layout = short[1].join(year if part == "y" else f"%{part}" for part in each)
-        readings[each] = pd.to_datetime(days.str.rstrip(","), format=layout, errors="coerce")
-    most = max(reading.count() for reading in readings.values())
-    times = {}
-    for each, reading in readings.items():
-        if reading.count() == most:
-            iso = dict(zip(days, reading.dt.strftime("%Y-%m-%d").fillna("?"), strict=True))
-            times[each] = _parse([c.replace(d, iso[d]) for c, d in zip(cells, heads, strict=True)])
+        days, clocks = np.asarray(text), np.asarray(clock.astype(str))
+    elif _parse(_sample(text), "ISO8601").hasnans:
+        first = key(text.iloc[0])
+        words = 1 if _SHORT.match(first) else len(_LAST_CLOCK.sub("", first).split())
+        split = "\0(" + " *+[^\0 ]*+" * words + ")"
+        parts = np.array(re.split(split, "\0" + "\0".join(np.asarray(text))), object)
+        days, clocks = parts[1::2], parts[2::2]
+    else:
+        return _zoned(_parse(text, "ISO8601"), np.asarray(text))
+    hours = _each(_clocks, clocks)
+    if clock is not None:
+        _check(clock, hours.isna())
+    codes, distinct = pd.factorize(days)
+    readings = _days(pd.Series(distinct).str.removesuffix(" 00:00:00").str.strip(" ,"), order)
+    times = {each: _zoned(day[codes] + hours, clocks) for each, day in readings.items()}
     best, *rivals = times.values()
-    if not rivals or best.hasnans or all(map(best.equals, rivals)):
+    if best.hasnans or all(map(best.equals, rivals)):
         return best
     (fewest, one), (next_fewest, other), *_ = sorted((faults(t), o) for o, t in times.items())
     if fewest == next_fewest:
@@ -187,23 +188,50 @@ def _dates(column: pd.Series, order: str, clock: pd.Series | None) -> pd.Datetim
     return times[one]
 
 
-def _parse(text: list[str]) -> pd.DatetimeIndex:
-    """Times from text. Where the offset from UTC changes, all take that of the latest."""
-    offsets = None
-    if _OFFSET.search(text[0]) and ":" in text[0]:  # pandas takes five times as long over these
-        codes, tails = pd.factorize(np.array([cell.rstrip()[-6:] for cell in text], object))
-        found = [match[0] if (match := _OFFSET.search(tail)) else "?" for tail in tails]
-        offsets = pd.to_timedelta([_offset(each) for each in found])[codes]
-        text = [
-            c.rstrip().removesuffix(found[i]) for c, i in zip(text, codes.tolist(), strict=True)
-        ]
-    local = pd.to_datetime(np.array(text, object), format="mixed", errors="coerce", utc=True)
-    local = local.tz_localize(None).where(local.year > 1000)  # pandas supplies a missing year as 1
-    if offsets is None or abs(local[1:] - local[:-1]).median() > pd.Timedelta(hours=22):
+def _days(text: pd.Series, order: str) -> dict[str, pd.DatetimeIndex]:
+    """The days under each order of day, month and year that fits the most of them."""
+    if re.fullmatch(_MONTH + r"-\d\d", key(text[0])):  # Excel's Mar-24
+        return {"": _parse(text, "%b-%y")}
+    if not (short := _SHORT.match(text[0])):
+        return {"": _parse(text.replace(_QUARTERS, regex=True), "mixed")}
+    parts = {"d": "%d", "m": "%m", "y": "%Y" if len(short[2]) == 4 else "%y"}
+    orders = [order] if order else ORDERS if short[1] + parts["y"] == "-%y" else ORDERS[:2]
+    readings = {o: _parse(text, short[1].join(parts[part] for part in o)) for o in orders}
+    most = max(days.notna().sum() for days in readings.values())
+    return {o: days for o, days in readings.items() if days.notna().sum() == most}
+
+
+def _clocks(text: pd.Series) -> pd.TimedeltaIndex:
+    """Clock times as the time since midnight, less any offset from UTC."""
+
+    def full_day(time: re.Match[str]) -> str:
+        return f"{int(time[1]) % 12 + 12 * (time[3] == 'P'):02}{time[2] or ':00'}"
+
+    text = text.str.strip().str.upper().str.replace(",", ".")
+    return (
+        _parse("1970-01-01 " + text.str.replace(_HALF_DAY, full_day, regex=True), "mixed") - _EPOCH
+    )
+
+
+def _zoned(times: pd.DatetimeIndex, text: np.ndarray) -> pd.DatetimeIndex:
+    """Times in UTC at the offset that ends the latest one's text, if the text has offsets."""
+    if not (":" in text[0] and _OFFSET.search(text[0])):
+        return times
+    ends = np.array([cell.rstrip()[-6:] for cell in text.tolist()], object)
+    offsets = -_each(lambda end: _clocks("00:00" + end.str.extract(_OFFSET)[0]), ends)
+    local = times + offsets
+    if local.hasnans or abs(local[1:] - local[:-1]).median() > pd.Timedelta(hours=22):
         return local  # days follow the local clock
-    times = (local - offsets).tz_localize("UTC")
-    return times if times.hasnans else times.tz_convert(timezone(offsets[times.argmax()]))
+    return times.tz_localize("UTC").tz_convert(timezone(offsets[times.argmax()]))
 
 
-def _offset(text: str) -> timedelta | None:
-    return pd.to_datetime(text, format="%z", errors="coerce").utcoffset() if text != "?" else None
+def _each(read: Callable[[pd.Series], pd.Index], cells: Any) -> pd.Index:
+    """What `read` makes of the cells, given each distinct one once."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return read(pd.Series(distinct))[codes]
+
+
+def _parse(text: Any, layout: str) -> pd.DatetimeIndex:
+    """Times from text, in UTC if it has offsets. What does not fit the layout is NaT."""
+    times = pd.to_datetime(np.asarray(text, object), format=layout, errors="coerce", utc=True)
+    return times.tz_localize(None).where(times.year > 1000)  # pandas supplies a missing year as 1
