@@ -66,8 +66,7 @@ def numbers(column: pd.Series, mark: str) -> pd.Series:
     if column.dtype.kind in "iuf":
         return column.astype(float)
     cells = np.asarray(column, object)
-    kinds = np.fromiter(map(type, cells), object)
-    written = ~np.isin(kinds, [int, float])
+    written = ~pd.Series(map(type, cells)).isin([int, float]).to_numpy()
     text = _joined(map(str, cells[written]))
     valid = "|".join([_NUMBER[mark], "[+-]?inf(?:inity)?", *map(re.escape, MISSING)])
     if bad := re.search(f"\0(?!(?:{valid})\0|$)", text):
@@ -79,9 +78,8 @@ def numbers(column: pd.Series, mark: str) -> pd.Series:
             fault = "could have a decimal mark or a thousands separator. Set decimal to '.' or ','"
         raise ValueError(f"{str(cell).strip()!r} in row {row} of {column.name!r} {fault}.")
     plain = text.translate(str.maketrans(",(\0", ".-\n", _GROUPS[mark] + ")"))
-    plain = io.StringIO("value" + re.sub(r"\n([\d.]++)-", r"\n-\1", plain))
+    signed = io.StringIO("value" + re.sub(r"\n([\d.]++)-", r"\n-\1", plain))
+    parsed = pd.read_csv(signed, dtype=float, na_values=MISSING, skip_blank_lines=False)
     values = np.where(written, np.nan, cells).astype(float)
-    values[written] = pd.read_csv(
-        plain, dtype=float, na_values=MISSING, skip_blank_lines=False
-    ).value
+    values[written] = parsed["value"]
     return pd.Series(values, column.index, name=column.name)

@@ -192,6 +192,7 @@ def _samples(
 ) -> pd.DataFrame:
     """The rows from the first value to the last, with a column for each heading."""
     body, width = page.cells(start, mark), len(header)
+    # Telling an empty cell from NA takes a second reading, which most files can do without.
     if body.shape[1] != width or body.empty or body[places].isna().all(axis=1).any():
         filled = page.filled(start)
         if (extra := filled.iloc[:, width:].any(axis=1)).any():

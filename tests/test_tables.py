@@ -77,6 +77,18 @@ def test_missing_values_stay_missing(read):
     assert read("a\n1\n\n3\n", ["a"])["a"].isna().to_dict() == {2: False, 3: True, 4: False}
 
 
+@pytest.mark.parametrize("word", ["NA", "#N/A", "-", "nUll"])
+def test_a_row_of_na_is_not_a_blank_row(read, word):
+    data = read(f"a,b\n1.5,2\n{word},{word}\n,\n\n3,4\n{word},\n,\n", ["a", "b"])
+    assert data["a"].isna().to_dict() == {2: False, 3: True, 6: False, 7: True}
+
+
+def test_written_numbers_in_one_column(read):
+    cells = ["1 234,5", "1.234,5", "1'000", "(1.000)", "2,5-", " 1,5E-1 ", "n/a", "", "7"]
+    data = read("a;b\n" + "".join(f"{cell};0\n" for cell in cells), ["a"])
+    assert_array_equal(data["a"], [1234.5, 1234.5, 1000, -1000, -2.5, 0.15, np.nan, np.nan, 7])
+
+
 @pytest.mark.parametrize(
     ("content", "names", "message"),
     [
@@ -99,6 +111,9 @@ def test_missing_values_stay_missing(read):
         ("a;b\n1,234;1\n2,345;2\n", ["a"], "Set decimal"),
         ("a;b\n1.234;1\n987;2\n", ["a"], "Set decimal"),
         ("a;b\n1,5;1\n2.5;2\n", ["a"], "'2.5' in row 3"),
+        ("a;b\n" + "1,234.5;1\n" * 2000 + "1,23;1\n", ["a"], "'1,23' in row 2002"),
+        ("a;b\n" + "1;1\n" * 2000 + "1.234;1\n", ["a"], "'1.234' in row 2002.*Set decimal"),
+        ("a,b\n1,2\n1,5,NA\n", ["a"], "Row 3 has 3 cells"),
     ],
 )
 def test_faults_are_named(read, content, names, message):
