@@ -20,7 +20,7 @@ _DATE = re.compile(
 )
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?$")
 _LAST_CLOCK = re.compile(r" \d\d?(:\d\d| ?[ap]m).*(?<! \d{4})$")  # not with the year after it
-_HALF_DAY = re.compile(r"^(1[0-2]|0?\d)(:[\d:.]+)? ?([AP])\.?M\.?")
+_HALF_DAY = re.compile(r"\0(1[0-2]|0?\d)(:[\d:.]++)?\s?([AP])\.?M\.?")
 _OFFSET = re.compile(r"(Z|[+-]\d\d(?::?\d\d)?)\s*$")
 _QUARTERS = {"[Qq]1": " Jan ", "[Qq]2": " Apr ", "[Qq]3": " Jul ", "[Qq]4": " Oct "}
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -29,21 +29,16 @@ _TIME = re.compile(r"(time|time[ _]?stamp|date|date[ _]?time|epoch|zeit|datum)" 
 _PERHAPS_TIME = re.compile(r"(t|year|day|hour|minutes?|seconds?)" + _UNIT)
 
 
-def _sample(column: pd.Series) -> list[Any]:
-    return column.iloc[:: len(column) // 50 + 1].dropna().tolist()
+def _sample(column: pd.Series) -> pd.Series:
+    return column.iloc[:: len(column) // 50 + 1]
 
 
-def _mostly(pattern: re.Pattern[str], column: pd.Series) -> bool:
-    cells = column.iloc[:: len(column) // 50 + 1]
+def _holds(pattern: re.Pattern[str], column: pd.Series) -> bool:
+    """Whether most of the cells are dates, or clock times, as the pattern says."""
+    if column.dtype.kind != "O":
+        return column.dtype.kind == ("M" if pattern is _DATE else "m")
+    cells = _sample(column)
     return 2 * sum(bool(pattern.match(key(cell))) for cell in cells) > len(cells)
-
-
-def _holds_dates(column: pd.Series) -> bool:
-    return column.dtype.kind in "MO" and _mostly(_DATE, column)
-
-
-def _holds_clock(column: pd.Series) -> bool:
-    return column.dtype.kind == "m" or _mostly(_CLOCK, column)
 
 
 def _has_hours(column: pd.Series) -> bool:
@@ -54,7 +49,7 @@ def _has_hours(column: pd.Series) -> bool:
 def with_time_index(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
     """A user's table as columns of numbers, indexed by time or by row, oldest first."""
     data = pd.DataFrame(data)
-    timed = [_holds_dates(c) or _holds_clock(c) for _, c in data.items()]
+    timed = [_holds(_DATE, c) or _holds(_CLOCK, c) for _, c in data.items()]
     index = _own_index(data.index, data.loc[:, timed])
     data = data.loc[:, [not is_time for is_time in timed]]
     if data.columns.empty:
@@ -71,7 +66,7 @@ def _own_index(index: pd.Index, times: pd.DataFrame) -> pd.Index:
     labels = index.to_flat_index().to_series(name=index.name or "time")
     if index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex):
         return index.rename(labels.name)
-    if (found := time_index(times, labels if _holds_dates(labels) else None)) is not None:
+    if (found := time_index(times, labels if _holds(_DATE, labels) else None)) is not None:
         return found
     # Unnamed numbers that are out of order are left over from sorting or joining.
     ordered = index.name is not None or (index.is_monotonic_increasing and index.is_unique)
@@ -86,10 +81,10 @@ def time_index(
     That is its most varied column of dates, joined to a column of clock times if it needs one.
     Failing dates, it is a column of clock times, or one with a heading such as "time".
     """
-    columns = [c for _, c in table.items() if _sample(c)]
-    clocks = [c for c in columns if _holds_clock(c)]
-    dated = sorted(filter(_holds_dates, columns), key=lambda c: -len(set(_sample(c))))
-    if column is not None and dated and _holds_clock(column):
+    columns = [c for _, c in table.items() if _sample(c).count()]
+    clocks = [c for c in columns if _holds(_CLOCK, c)]
+    dated = sorted((c for c in columns if _holds(_DATE, c)), key=lambda c: -_sample(c).nunique())
+    if column is not None and dated and _holds(_CLOCK, column):
         column, clocks = dated[0], [column]
     if column is None:
         if dated and not clocks and len(table) > 1 and (dated[0] == dated[0].iloc[0]).all():
@@ -98,9 +93,9 @@ def time_index(
         if column is None:
             return None
     _check(column, column.isna())
-    if _holds_clock(column):
+    if _holds(_CLOCK, column):
         times = _clock_times(column)
-    elif 2 * sum(map(is_number, _sample(column))) > len(_sample(column)):
+    elif np.mean([*map(is_number, _sample(column))]) > 0.5:
         times = _numeric_times(numbers(column, mark))
     else:
         apart = clocks and not column.is_unique and not _has_hours(column)
@@ -147,7 +142,6 @@ def _clock_times(column: pd.Series) -> pd.Index:
     if column.dtype.kind == "m":
         return pd.Index(column)
     times = _each(_clocks, column.astype(str))
-    _check(column, times.isna())
     days = times / pd.Timedelta(days=1)
     later = np.round(np.unwrap(days, period=1) - days)
     return times + pd.to_timedelta(later - later.min(), "D")
@@ -167,13 +161,14 @@ def _dates(column: pd.Series, order: str, clock: pd.Series | None) -> pd.Datetim
         parts = np.array(re.split(split, "\0" + "\0".join(np.asarray(text))), object)
         days, clocks = parts[1::2], parts[2::2]
     else:
-        return _zoned(_parse(text, "ISO8601"), np.asarray(text))
+        return _zoned(_parse(text, "ISO8601"), text)
     hours = _each(_clocks, clocks)
     if clock is not None:
         _check(clock, hours.isna())
     codes, distinct = pd.factorize(days)
     readings = _days(pd.Series(distinct).str.removesuffix(" 00:00:00").str.strip(" ,"), order)
-    times = {each: _zoned(day[codes] + hours, clocks) for each, day in readings.items()}
+    ending = text if clock is None else clock.astype(str)
+    times = {each: _zoned(day[codes] + hours, ending) for each, day in readings.items()}
     best, *rivals = times.values()
     if best.hasnans or all(map(best.equals, rivals)):
         return best
@@ -202,23 +197,26 @@ def _days(text: pd.Series, order: str) -> dict[str, pd.DatetimeIndex]:
 
 
 def _clocks(text: pd.Series) -> pd.TimedeltaIndex:
-    """Clock times as the time since midnight, less any offset from UTC."""
+    """Clock times as the time since midnight, less any offset from UTC.
+
+    They are rewritten in ISO form as one string, which is quicker than cell by cell.
+    """
 
     def full_day(time: re.Match[str]) -> str:
-        return f"{int(time[1]) % 12 + 12 * (time[3] == 'P'):02}{time[2] or ':00'}"
+        return f"\0{int(time[1]) % 12 + 12 * (time[3] == 'P'):02}{time[2] or ':00'}"
 
-    text = text.str.strip().str.upper().str.replace(",", ".")
-    return (
-        _parse("1970-01-01 " + text.str.replace(_HALF_DAY, full_day, regex=True), "mixed") - _EPOCH
-    )
+    joined = "\0".join(["", *map(str, np.asarray(text))]).replace("\0 ", "\0")
+    joined = _HALF_DAY.sub(full_day, joined.upper().replace(",", "."))
+    joined = joined.replace("\0", f"\0{_EPOCH.date()} ")
+    return _parse(joined.split("\0")[1:], "mixed") - _EPOCH
 
 
-def _zoned(times: pd.DatetimeIndex, text: np.ndarray) -> pd.DatetimeIndex:
+def _zoned(times: pd.DatetimeIndex, text: pd.Series) -> pd.DatetimeIndex:
     """Times in UTC at the offset that ends the latest one's text, if the text has offsets."""
-    if not (":" in text[0] and _OFFSET.search(text[0])):
+    if not (":" in text.iloc[0] and _OFFSET.search(text.iloc[0])):
         return times
-    ends = np.array([cell.rstrip()[-6:] for cell in text.tolist()], object)
-    offsets = -_each(lambda end: _clocks("00:00" + end.str.extract(_OFFSET)[0]), ends)
+    ends = np.array([cell.rstrip()[-6:] for cell in np.asarray(text)], object)
+    offsets = -_each(lambda e: _clocks("00:00" + e.str.extract(_OFFSET)[0].fillna("?")), ends)
     local = times + offsets
     if local.hasnans or abs(local[1:] - local[:-1]).median() > pd.Timedelta(hours=22):
         return local  # days follow the local clock

@@ -31,7 +31,14 @@ def read(tmp_path):
     [
         (HOURS, "%d/%m/%Y %H:%M"),
         (HOURS, "%m/%d/%y %I:%M %p"),
+        (HOURS, "%m/%d/%Y %I %p"),
+        (HOURS, "%B %d, %Y %I:%M:%S%p"),
+        (HOURS, "%d-%b-%Y %H:%M"),
+        (HOURS, "%a %b %d %H:%M:%S %Y"),
+        (HOURS, "%Y%m%d%H%M"),
         (HOURS, "%Y-%m-%dT%H:%M:%S"),
+        (HOURS.tz_localize("CET"), "%d.%m.%Y %H:%M%z"),
+        (HOURS.tz_localize("CET"), "%Y-%m-%dT%H:%M:%S,%f%z"),
         (HOURS, "%d.%m.%Y;%H:%M"),
         (HOURS, "%Y-%m-%d;%H:%M:%S"),
         (HOURS.tz_localize("UTC"), "%Y-%m-%dT%H:%M:%SZ"),
@@ -74,6 +81,21 @@ def test_a_few_dates_in_a_column_of_notes_are_not_times(read):
 
 def test_clock_times_run_through_midnight(read):
     assert list(read(HOURS.strftime("%H:%M")).index) == list(HOURS - HOURS[0])
+
+
+def test_a_bad_clock_time_is_named(read):
+    with pytest.raises(ValueError, match="'25:00' in row 4"):
+        read(["22:00", "23:00", "25:00", "01:00"])
+
+
+def test_a_time_without_the_others_offset_is_named(read):
+    with pytest.raises(ValueError, match="'2024-03-01 03:00:00' in row 5"):
+        read([*HOURS[:3].tz_localize("CET"), HOURS[3]])
+
+
+def test_a_clock_column_does_not_hide_repeated_times(read):
+    with pytest.raises(ValueError, match="times repeat"):
+        read([f"{time};00:{i:02}" for i, time in enumerate(HOURS[:9].repeat(2))], "when;took")
 
 
 def test_days_with_offsets_follow_the_local_clock(read):
