@@ -20,6 +20,8 @@ def reader(rows=500_000):
         "Numbers": (short, {"index": False}, {}),
         "Numbers in full precision": (values, {"index": False}, {}),
         "Numbers, some `NA`": (short.mask(short > 35), {"index": False, "na_rep": "NA"}, {}),
+        "Whole numbers": ((100 * values).astype(int), {"index": False}, {}),
+        "Thousands separators": ((1000 * values).map("{:,.2f}".format), {"index": False}, {}),
         "ISO times": (short.set_axis(times), {}, {}),
         "ISO times with offsets": (
             short.set_axis(times.tz_localize("UTC").tz_convert("CET")),
@@ -31,6 +33,7 @@ def reader(rows=500_000):
             {"date_format": "%d.%m.%Y %H:%M"},
             german,
         ),
+        "Month first, AM and PM": (short.set_axis(times), {"date_format": "%m/%d/%Y %I:%M %p"}, {}),
     }
     lines = []
     with tempfile.TemporaryDirectory() as folder:
