@@ -1,24 +1,25 @@
 """How kaflib uses Numba: compile on first use, cache on disk, and count no references."""
 
 import contextlib
+import gc
 import hashlib
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, update_wrapper
 from pathlib import Path
 from types import FunctionType, NoneType
-from typing import Annotated, Any, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, cast, get_type_hints
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from .linking import F, register
 
 Array = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Vector = Annotated[Array, numba.float64[::1]]
 Matrix = Annotated[Array, numba.float64[:, ::1]]
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counts an array slice is free, but compiled code cannot create arrays.
 _OPTIONS: dict[str, Any] = {
@@ -38,23 +39,23 @@ _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdi
 
 def helper(function: F) -> F:
     """Make a function callable from compiled code. It may not create or return arrays."""
-    return register_jitable(**_OPTIONS)(function)
+    return register(function, **_OPTIONS)
 
 
 def inlined(function: F) -> F:
     """A helper that is merged into its callers: for tiny ones, and those that take a state."""
-    return register_jitable(**_OPTIONS, forceinline=True)(function)
+    return register(function, **_OPTIONS, forceinline=True)
 
 
 def reduction(function: F) -> F:
     """A helper whose sums may be reordered, so that they vectorise."""
-    return register_jitable(**_OPTIONS | {"fastmath": {"contract", "reassoc"}})(function)
+    return register(function, **_OPTIONS | {"fastmath": {"contract", "reassoc"}})
 
 
 def rule(function: F) -> F:
     """A helper that may create arrays, and so may be written as NumPy expressions."""
     function.is_rule = True  # type: ignore[attr-defined]
-    return register_jitable(**_OPTIONS | {"_nrt": True}, forceinline=True)(function)
+    return register(function, **_OPTIONS | {"_nrt": True}, forceinline=True)
 
 
 def compiled(function: F, name: str = "", **types: Any) -> F:
@@ -64,17 +65,16 @@ def compiled(function: F, name: str = "", **types: Any) -> F:
     must therefore pass C-contiguous arrays of the annotated type and dimension. To compile one
     function for several sets of `types`, give each a `name` of its own.
     """
-    entry = None
 
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        nonlocal entry
-        if entry is None:
-            with _LOCK:
-                entry = entry or _compile(cast(FunctionType, function), name, types)
-        return entry(*arguments)
+    def first_call(*arguments: Any) -> Any:
+        with _LOCK:
+            if call.func is first_call:  # from now on, no Python frame stands in the way
+                entry = _compile(cast(FunctionType, function), name, types)
+                call.__setstate__((entry, (), {}, vars(call)))
+        return call(*arguments)
 
-    return cast(F, call)
+    call: Any = update_wrapper(partial(first_call), function)
+    return call
 
 
 def _compile(function: FunctionType, name: str, types: dict[str, Any]) -> Callable[..., Any]:
@@ -87,7 +87,13 @@ def _compile(function: FunctionType, name: str, types: dict[str, Any]) -> Callab
     dispatcher = numba.njit(**_OPTIONS)(twin)
     with contextlib.suppress(RuntimeError):  # there is nowhere to write a cache
         dispatcher.enable_caching()
-    return dispatcher.compile(tuple(map(_numba_type, hints.values())))
+    collecting = gc.isenabled()
+    gc.disable()  # the compiler makes millions of small objects, and few of them are garbage
+    try:
+        return dispatcher.compile(tuple(map(_numba_type, hints.values())))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _numba_type(hint: Any) -> Any:

@@ -4,12 +4,15 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial
 
 from .arrays import Shape
 from .jit import Array, Matrix, compiled, helper, inlined
 from .vectors import copy, fill
 
-_TAYLOR = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
+# (exp(r) - 1 - r) / r^2 for |r| <= log(2) / 2, in ten terms: Taylor's would need twelve.
+_TAYLOR = Polynomial([1 / math.factorial(n) for n in range(2, 18)])
+_SERIES = tuple(_TAYLOR.convert([-0.35, 0.35], Chebyshev).truncate(10).convert(kind=Polynomial))
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves an integer plus the exponent bias in low bits
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _NEGLIGIBLE = -300.0  # below this exponent the kernel is zero, which keeps subnormals away
@@ -56,9 +59,9 @@ def _exp(x: float) -> float:
     rounded = x * 1.4426950408889634 + _ROUNDER
     n = rounded - _ROUNDER
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    series = 0.0
-    for term in _TAYLOR:
-        series = series * r + term
+    c, q = _SERIES, r * r
+    tail = c[4] + c[5] * r + q * (c[6] + c[7] * r + q * (c[8] + c[9] * r))
+    series = 1.0 + (r + q * (c[0] + c[1] * r + q * (c[2] + c[3] * r + q * tail)))
     power = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
     return series * power if x > _NEGLIGIBLE else 0.0
 

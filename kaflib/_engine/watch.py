@@ -10,6 +10,7 @@ from .arrays import Count, Shape
 from .dictionary import LARGEST, Diverged
 from .jit import Array, Matrix, Vector, compiled, inlined
 from .loop import PREDICTION
+from .vectors import largest
 
 BUFFER = 256  # samples from which the units are measured
 FEW = 16  # too few samples to tell an outlier from the rest
@@ -30,23 +31,24 @@ class Watch(NamedTuple):
     due: Count  # the count at which the units are next measured
 
 
+# These have no branches, so that the loops over the features vectorise.
+
+
 @inlined
 def _standard(W: Watch, j: int, value: float) -> float:
-    if not W.spread[j]:
-        return 0.0
-    return min(max((value - W.centre[j]) / W.spread[j], -_FARTHEST), _FARTHEST)
+    ratio = (value - W.centre[j]) / W.spread[j]
+    return min(max(ratio, -_FARTHEST), _FARTHEST) if W.spread[j] else 0.0
 
 
 @inlined
 def _wakes(W: Watch, j: int, value: float) -> bool:
-    return not W.spread[j] and abs(value - W.centre[j]) > ROUNDING * abs(W.centre[j])
+    return (W.spread[j] == 0) & (abs(value - W.centre[j]) > ROUNDING * abs(W.centre[j]))
 
 
 @inlined
-def _sound(alarm: Array, j: int, bad: bool) -> float:
-    """Count one sample for or against column j; return its alarm."""
-    alarm[j] = level = max(alarm[j] + (1.0 if bad else -0.5), 0.0)
-    return level
+def _sound(alarm: Array, j: int, bad: bool) -> None:
+    """Count one sample for or against column j."""
+    alarm[j] = max(alarm[j] + (1.0 if bad else -0.5), 0.0)
 
 
 @compiled
@@ -84,10 +86,12 @@ def observe(W: Watch, X: Matrix, y: Vector, U: Matrix, out: Matrix) -> tuple[int
         x, u, row = X[i], U[i], W.recent[int(W.seen[0]) % BUFFER]
         error: float = abs(_standard(W, target, y[i]) - out[PREDICTION, i])
         out[PREDICTION, i] = W.centre[target] + W.spread[target] * out[PREDICTION, i]
-        row[target], loudest = y[i], _sound(W.alarm, target, error > _GROSS)
+        row[target] = y[i]
+        _sound(W.alarm, target, error > _GROSS)
         for j in range(target):
             row[j] = x[j]
-            loudest = max(loudest, _sound(W.alarm, j, abs(u[j]) > _FAR and error > _POOR))
+            _sound(W.alarm, j, (abs(u[j]) > _FAR) & (error > _POOR))
+        loudest = largest(W.alarm)
         W.seen[0] += 1
         if loudest >= ALARM:
             return i + 1, loudest

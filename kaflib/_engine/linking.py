@@ -1,0 +1,75 @@
+"""Makes a Python function callable from compiled code, at a third of Numba's usual cost.
+
+``register_jitable`` optimises each helper and turns it into machine code, and then does so again
+inside every caller. It also starts afresh for callers with other options. Here a helper is
+translated once for each set of types, and only the entry point that it ends up in is optimised.
+This uses Numba's internals, which is why ``pyproject.toml`` bounds Numba's version.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from numba import typeof, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Unbuilt(JITCodeLibrary):
+    """Code that is only ever linked into other code."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _Flags(Flags):
+    """Numba compares options at every operation that it types; this does so quickly."""
+
+    def __eq__(self, other: object) -> bool:
+        return self._values == getattr(other, "_values", None)
+
+    def __hash__(self) -> int:
+        return len(self._values)
+
+
+def register(function: F, **options: Any) -> F:
+    """Let compiled code call `function` with positional arguments. Python still can."""
+    signature = inspect.signature(function)
+
+    @cache
+    def translate(arguments: tuple[Any, ...]) -> Any:
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        flags = cpu_target.options.parse_as_flags(_Flags(), options | {"nopython": True})
+        flags.no_compile = flags.no_cpython_wrapper = True
+        library = _Unbuilt(target.codegen(), function.__qualname__)
+        return compile_extra(typing, target, function, arguments, None, flags, {}, library)
+
+    class Template(AbstractTemplate):
+        key = function
+
+        def generic(self, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+            omitted = list(signature.parameters.values())[len(given) :]
+            arguments = (*map(types.unliteral, given), *(typeof(p.default) for p in omitted))
+            return translate(arguments).signature.replace(pysig=signature)
+
+    infer_global(function, types.Function(Template))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, called: Any, values: Any) -> Any:
+        result = translate(called.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, called, values)
+
+    return function
