@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .linking import F, register
+from .linking import Borrowed, F, register
 
 Array = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -103,5 +103,5 @@ def _numba_type(hint: Any) -> Any:
         return numba.types.none
     if issubclass(hint, tuple):
         fields = get_type_hints(hint, include_extras=True).values()
-        return numba.types.BaseTuple.from_types([_numba_type(field) for field in fields], hint)
+        return Borrowed([_numba_type(field) for field in fields], hint)
     return numba.typeof(hint())

@@ -16,16 +16,26 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, models, register_model
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class Borrowed(types.NamedTuple):
+    """A named tuple whose arrays belong to Python, so that no rule counts references to them."""
+
+
+@register_model(Borrowed)
+class _Uncounted(models.TupleModel):
+    def contains_nrt_meminfo(self) -> bool:
+        return False
+
+    def traverse(self, builder: Any) -> list[Any]:
+        return []
+
+
 class _Unbuilt(JITCodeLibrary):
     """Code that is only ever linked into other code."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         pass
