@@ -236,7 +236,7 @@ def test_the_trackers_deviation_follows_its_errors(noise):
     assert f.predict([[50.0]], return_std=True)[1][0] > 0.99 * f.spread_[-1]
 
 
-@pytest.mark.parametrize(("features", "points"), [(1, 10), (1, 600), (5, 600)])
+@pytest.mark.parametrize(("features", "points"), [(1, 10), (5, 40), (1, 600), (5, 600)])
 def test_in_given_units_the_trackers_deviation_is_the_gaussian_processes(features, points):
     (X, y), (tests, _) = problem(60, features), problem(points, features, seed=1)
     K, H = (np.exp(-0.2 * cdist(X, Z, "sqeuclidean")) for Z in (X, tests))

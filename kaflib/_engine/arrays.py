@@ -3,8 +3,9 @@
 Arrays have room to spare, so that compiled code need not allocate. A state may hold another.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
+from operator import itemgetter
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 import numba
@@ -24,8 +25,9 @@ class Shape:
     def __init__(
         self, *sides: str, dtype: type = float, scratch: bool = False, grows: bool = False
     ) -> None:
-        self.sides, self.dtype, self.scratch, self.grows = sides, dtype, scratch, grows
-        self.numba_type = numba.types.Array(numba.from_dtype(np.dtype(dtype)), len(sides) or 1, "C")
+        self.dtype, self.scratch, self.grows = np.dtype(dtype), scratch, grows
+        self.shape: Callable[[Any], Any] = itemgetter(*sides) if sides else lambda sizes: 1
+        self.numba_type = numba.types.Array(numba.from_dtype(self.dtype), len(sides) or 1, "C")
 
 
 Number = Annotated[Array, Shape()]  #: One number that changes, as ``name[0]``.
@@ -47,12 +49,13 @@ def allocate(kind: type[S], sizes: Mapping[str, Any], old: Mapping[str, Any]) ->
     parts = []
     for name, field in _fields(kind).items():
         if isinstance(field, Shape):
-            part: Any = np.zeros([sizes[side] for side in field.sides] or 1, field.dtype)
-            if name in old and old[name].shape == part.shape:
-                part[...] = old[name]
-            elif name in old:
-                common = tuple(map(slice, map(min, part.shape, old[name].shape)))
-                part[common] = old[name][common]
+            part: Any = np.zeros(field.shape(sizes), field.dtype)
+            if name in old:
+                if old[name].shape == part.shape:
+                    part[...] = old[name]
+                else:
+                    common = tuple(map(slice, map(min, part.shape, old[name].shape)))
+                    part[common] = old[name][common]
         elif issubclass(field, tuple):
             part = allocate(field, sizes, old.get(name, {}))
         else:

@@ -9,14 +9,16 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, cholesky
 
-from .cholesky import backward, inverse_column
-from .jit import Array, Matrix, Vector, compiled, inlined, rule
-from .kernels import Kernel, diagonal, is_radial, kernel_matrix
+from .cholesky import backward, forward, inverse_column
+from .dictionary import Dictionary
+from .jit import Array, Matrix, compiled, inlined, rule
+from .kernels import Kernel, diagonal, is_radial, kernel_matrix, kernel_row
+from .symmetric import multiply
 from .vectors import copy, dot, drop
 
 _JITTER = 1e-6  # on the diagonal of K
 _ROUNDING = 1e-12  # in P
-_ROWS = 256  # inputs to a matrix product
+_FEW, _ROWS = 16, 256  # inputs that are quicker one by one; inputs to a matrix product
 
 
 @inlined
@@ -58,21 +60,30 @@ def weakest(kernel: Kernel, U: Array, precision: Array, w: Array, budget: int) -
 
 
 @compiled
-def _priors(out: Vector, kernel: Kernel, X: Matrix) -> None:
+def _one_by_one(
+    D: Dictionary, U: Matrix, P: Matrix, X: Matrix, out: Matrix, work: Matrix, priors_only: bool
+) -> None:
+    chi, g = work[0], work[1]
     for i in range(len(X)):
-        out[i] = diagonal(kernel, X[i])
+        out[0, i] = diagonal(D.kernel, X[i])
+        if not priors_only:
+            kernel_row(chi, D.kernel, X[i], D.centres, 0)
+            forward(chi, U)
+            multiply(g, P, chi)
+            out[1, i] = dot(chi, chi) - dot(chi, g)
 
 
-def variances(kernel: Kernel, X: Array, centres: Array, U: Array, P: Array) -> tuple[Array, Array]:
+def variances(D: Dictionary, U: Array, P: Array, X: Array) -> tuple[Array, Array]:
     """The function's variance at each row of X, k(x, x) - chi^T (I - P) chi; and k(x, x)."""
-    N, prior, explained = len(centres), np.empty(len(X)), np.zeros(len(X))
-    _priors(prior, kernel, X)
-    if N:
-        factor = np.array(U[:N, :N], order="F")
+    N, out = D.size.item(), np.zeros((2, len(X)))
+    (prior, explained), in_blocks = out, N > 0 and len(X) > _FEW
+    _one_by_one(D, U, P, X, out, np.empty((2, N)), in_blocks)
+    if in_blocks:
+        factor, centres = np.array(U[:N, :N], order="F"), D.centres[:, :N].copy().T
         np.fill_diagonal(factor, 1 / factor.diagonal())
         sides = _sides(factor, np.eye(N) - P[:N, :N], len(X))
         for first in range(0, len(X), _ROWS):
-            H = kernel_matrix(kernel, X[first : first + _ROWS], centres).T
+            H = kernel_matrix(D.kernel, X[first : first + _ROWS], centres).T
             explained[first : first + _ROWS] = np.einsum("ij,ij->j", *sides(H))
     return np.clip(prior - explained, 0.0, prior), prior
 
@@ -80,7 +91,7 @@ def variances(kernel: Kernel, X: Array, centres: Array, U: Array, P: Array) -> t
 def _sides(factor: Array, learnt: Array, count: int) -> Callable[[Array], tuple[Array, Array]]:
     """For `count` inputs, the cheapest map from h to two vectors with product chi^T learnt chi."""
     N = len(factor)
-    if count <= 2 * N:
+    if count <= N:
 
         def direct(H: Array) -> tuple[Array, Array]:
             chi = blas.dtrsm(1.0, factor, H, trans_a=True, overwrite_b=True)

@@ -40,7 +40,7 @@ def make_kernel(
     kind, power = min(NAMES.index(name), _POLYNOMIAL), 2 if name in ("exponential", "matern") else 1
     gamma = features ** (-1 / power) if gamma is None else gamma
     degree, coef0 = (degree, coef0) if name == "polynomial" else (1, 0.0)
-    if np.ndim(gamma) == 0:
+    if not hasattr(gamma, "__len__"):
         return Kernel(kind, gamma, np.ones(features), kind != _POLYNOMIAL, degree, coef0)
     if len(gamma) != features:
         raise ValueError(f"gamma has {len(gamma)} values, but the inputs have {features} features.")

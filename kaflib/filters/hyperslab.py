@@ -16,7 +16,7 @@ from .surprise import SurpriseFilter, cheap_surprise, is_learnable
 from .window import Window, admit_to_window, filled, remember, residual
 
 _DISCARDED = ("ignore", "remember", "learn")
-_IGNORE, _REMEMBER, _LEARN = range(3)
+_IGNORE, _LEARN = _DISCARDED.index("ignore"), _DISCARDED.index("learn")
 _TINY = 1e-12  # below this, a denominator is zero to rounding
 
 

@@ -38,7 +38,7 @@ _GAMMA = Domain(
         if isinstance(v, list | tuple) or getattr(v, "ndim", 0) == 1
         else POSITIVE.contains(v)
     ),
-    lambda v: tuple(map(float, v)) if np.ndim(v) else float(v),
+    lambda v: float(v) if POSITIVE.contains(v) else tuple(map(float, v)),
 )
 
 
@@ -189,9 +189,9 @@ class KernelFilter(Filter):
         self._allocate(_FIRST, {"_dictionary": {"kernel": kernel}})
         if not hasattr(self.learn, "is_rule") and not _takes(self.learn, 4):
             raise TypeError(f"{type(self).__name__}.learn must take (self, x, y, h, e).")
-        self._learning = True
+        self.__dict__["_learning"] = True
         self.start()
-        self._learning = False
+        self.__dict__["_learning"] = False
 
     def _allocate(self, capacity: int, old: dict[str, Any]) -> None:
         self._dictionary = new_dictionary(self.n_features_in_, capacity, old["_dictionary"])

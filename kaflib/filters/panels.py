@@ -19,7 +19,7 @@ from .._engine.vectors import add_rows
 from ..losses.tape import weight
 from .growth import Growth, set_pivot
 
-_PANEL, _LEAF = 96, 24  # rows to a product with all earlier ones; rows eliminated without BLAS
+_PANEL, _LEAF = 128, 32  # rows to a product with all earlier ones; rows eliminated without BLAS
 
 
 class _Job(NamedTuple):
@@ -36,11 +36,18 @@ class _Job(NamedTuple):
 
 @compiled
 def _eliminate(
-    D: Dictionary, s: Growth, job: _Job, top: int, bottom: int, earlier: Matrix, nearer: Matrix
+    D: Dictionary,
+    s: Growth,
+    job: _Job,
+    panel: int,
+    top: int,
+    bottom: int,
+    earlier: Matrix,
+    nearer: Matrix,
 ) -> bool:
     """Finish rows top:bottom of U, given what the rows before and within their panel take off.
 
-    Return whether any of them has a negative pivot.
+    One row of zeros can stand for either. Return whether any of them has a negative pivot.
     """
     U, wide, negative = s.U, len(job.guess), False
     lead = wide - D.size[0]
@@ -48,7 +55,8 @@ def _eliminate(
         left = max(j, job.start)
         row, scales = U[j, left:wide], job.scales[left:]
         kernel_row(row, D.kernel, job.points[:, j], job.points, left)
-        first, second = earlier[j - top, -len(row) :], nearer[j - top, -len(row) :]
+        first = earlier[min(j - panel, len(earlier) - 1), -len(row) :]
+        second = nearer[min(j - top, len(nearer) - 1), -len(row) :]
         for k in range(len(row)):
             row[k] = row[k] * scales[k] - first[k] - second[k]
         for i in range(top, j):
@@ -74,6 +82,8 @@ def _eliminate(
             job.out[TEST_ERROR, j - job.start] = error
         elif j >= job.start and lead:
             job.out[TEST_ERROR, j - job.start] = job.guess[j + lead] / job.scales[j + lead]
+        if s.decay[0] < 1:  # once for each new sample from this one on
+            s.w[j] *= s.decay[0] ** float(D.size[0] - max(j, job.start))
         negative |= s.signs[j] < 0
     return negative
 
@@ -93,9 +103,10 @@ def factorise(
     sample is followed by the prediction at the point that is ``len(X_test)`` places later.
     """
     N, U = D.size.item(), s.U
-    points = np.ascontiguousarray(np.hstack([D.centres[:, :N], X_test.T]))
-    wide = points.shape[1]
-    scales = np.concatenate([s.scales[:N], np.ones(len(X_test))])
+    wide = N + len(X_test)
+    points, scales = np.empty((len(D.centres), wide)), np.empty(wide)
+    points[:, :N], points[:, N:] = D.centres[:, :N], X_test.T
+    scales[:N], scales[N:] = s.scales[:N], 1.0
     tape = np.empty((0, 0)) if loss is None else loss
     job = _Job(
         start, loss is None, tape, points, scales, np.zeros(wide), y_test, out, np.empty(_LEAF)
@@ -109,14 +120,12 @@ def factorise(
         signed = columns * s.signs[first:top] if negative else columns
         return signed @ U[first:top, max(top, start) : wide] if first < top else nothing
 
-    nothing = np.zeros((min(N, _PANEL), wide))
+    nothing = np.zeros((1, wide))
     for panel in range(0, N, _PANEL):
         end = min(panel + _PANEL, N)
         earlier = taken_off(0, panel, end)
         for top in range(panel, end, _LEAF):
             bottom = min(top + _LEAF, end)
             nearer = taken_off(panel, top, bottom)
-            negative |= _eliminate(D, s, job, top, bottom, earlier[top - panel :], nearer)
-    if s.decay[0] < 1:
-        s.w[:N] *= s.decay[0] ** np.minimum(N - np.arange(N), N - start)
+            negative |= _eliminate(D, s, job, panel, top, bottom, earlier, nearer)
     s.stale[0] = True

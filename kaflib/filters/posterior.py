@@ -235,7 +235,7 @@ class KRLST(FactoredFilter):
         mean = super().predict(X)
         if not return_std:
             return mean
-        s, kernel = self._state, self._dictionary.kernel
-        variance, prior = variances(kernel, self._standard_inputs(X), self.dictionary_, s.U, s.P)
+        s = self._state
+        variance, prior = variances(self._dictionary, s.U, s.P, self._standard_inputs(X))
         c = factor(s.calibration) if self._units else 1.0
         return mean, self.spread_[-1] * deviation(self._settings.regularization, variance, prior, c)

@@ -63,9 +63,10 @@ class _Growing(FactoredFilter):
     def _make_room(self, coming: int) -> None:
         N, lam = self._dictionary.size.item(), self._values["regularization"]
         (alpha, q), least = self._drift(), lam * self._values["floor"]
-        ridges, scales = np.empty((2, min(max(coming, 256), self._values["max_size"] + 1) + 1))
+        length = min(max(coming, 256), self._values["max_size"] + 1) + 1
+        ridges, scales = np.empty(length), np.empty(length)
         ridges[0], scales[0] = self._state.ridges[N], self._state.scales[N]
-        first = not self._dictionary.seen[0]
+        first = not self._dictionary.seen.item()
         count = plan(ridges, scales, alpha, self._values["forgetting"], q, least, first)
         self._state.decay[0] = alpha
         if not count:
@@ -73,7 +74,7 @@ class _Growing(FactoredFilter):
             return self._make_room(coming)
         self._reserve(N + (coming if count == len(ridges) - 1 else min(count, coming)))
         D, s = self._dictionary, self._state
-        D.room[0] = room = min(D.room[0], N + count)
+        D.room[0] = room = min(D.room.item(), N + count)
         s.ridges[N : room + 1], s.scales[N : room + 1] = (
             ridges[: room + 1 - N],
             scales[: room + 1 - N],

@@ -9,6 +9,7 @@ from problems import regression
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.preprocessing import scale
 from timing import seconds, table
 
 import kaflib as k
@@ -19,11 +20,14 @@ def against_peers():
         mine, other = np.min([[seconds(ours, 0.1), seconds(theirs, 0.1)] for _ in range(4)], axis=0)
         return [name, 1e3 * float(mine), peer, float(mine / other)]
 
-    (X, y), points = regression(500, 8), regression(5000, 8, seed=1)[0]
+    (X, y), rows = regression(500, 8), []
     tracker = k.KRLST(budget=500).fit(X, y)
     process = GaussianProcessRegressor(RBF(2.0), alpha=0.1, optimizer=None).fit(X, y)
-    ours, theirs = (partial(f.predict, points, return_std=True) for f in (tracker, process))
-    rows = [row("`KRLST` deviations: 500 centres, 5000 points", ours, "Gaussian process", theirs)]
+    for count in (1, 100, 5000, 20_000):
+        points = regression(count, 8, seed=1)[0]
+        ours, theirs = (partial(f.predict, points, return_std=True) for f in (tracker, process))
+        name = f"`KRLST` deviations: 500 centres, {count} point{'s' * (count > 1)}"
+        rows += [row(name, ours, "Gaussian process", theirs)]
 
     (X, y), points = regression(1000, 500), regression(2000, 500, seed=1)[0]
     filters = k.KRLS(gamma=1 / 500), KernelRidge(alpha=0.1, kernel="rbf")
@@ -43,6 +47,7 @@ def overheads():
     rows = []
     for features in (2, 50):
         X, y = data(1000, features, 0)
+        X, y = scale(X), scale(y)  # so that standardising leaves the dictionary about as large
         frame = pd.DataFrame(X, columns=[f"x{j}" for j in range(features)])
         series = [frame.iloc[i] for i in range(200)]
         plain, scaled = (k.KNLMS(standardize=flag).fit(X, y) for flag in (False, True))
