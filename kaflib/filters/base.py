@@ -150,7 +150,7 @@ class Filter(Parameters, RegressorMixin, BaseEstimator):
         """Put the parameters in force, or raise and change nothing."""
         values = dict(self._values) if resume else {}
         for name in self._changed if resume else self._words:
-            word, value = self._words[name], self._checked(name)
+            word, value = self._words[name], self._checked_value(name)
             if resume and word.fixed and value != values[name]:
                 raise ValueError(
                     f"{name} was changed after learning began. Change it back, or call fit."
