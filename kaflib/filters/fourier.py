@@ -53,7 +53,8 @@ class RFFKLMS(WeightFilter):
 
     References
     ----------
-    Singh, Ahuja and Moulin (2012), through KAFBOX :cite:`kafbox`.
+    Singh, Ahuja and Moulin (2012) :cite:`singh2012fourier`,
+    https://doi.org/10.1109/MLSP.2012.6349811.
 
     In this book: :doc:`/notebooks/beyond/which_filter`.
     """

@@ -219,7 +219,8 @@ class NORMA(KLMS):
 
     References
     ----------
-    Kivinen, Smola and Williamson (2004), through KAFBOX :cite:`kafbox`.
+    Kivinen, Smola and Williamson (2004) :cite:`kivinen2004norma`,
+    https://doi.org/10.1109/TSP.2004.830991.
 
     In this book: :doc:`/notebooks/beyond/which_filter`.
     """

@@ -162,7 +162,8 @@ class FBKRLS(FactoredFilter):
 
     References
     ----------
-    Van Vaerenbergh, Santamaria, Liu and Principe (2010), through KAFBOX :cite:`kafbox`.
+    Van Vaerenbergh, Santamaria, Liu and Principe (2010) :cite:`vanvaerenbergh2010fixed`,
+    https://doi.org/10.1109/ICASSP.2010.5495350.
 
     In this book: :doc:`/notebooks/beyond/which_filter`.
     """
