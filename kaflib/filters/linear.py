@@ -33,6 +33,10 @@ class _Linear(WeightFilter):
     def _reset(self) -> None:
         self._allocate(self.n_features_in_ + bool(self._units), {})
 
+    def _predict(self, X: Array) -> Array:
+        w = self._state.w
+        return X @ w[: X.shape[1]] + w[X.shape[1] :].sum()
+
     @property
     def coef_(self) -> Array:
         """The weights, in your units: the output is ``X @ coef_ + intercept_``."""
