@@ -4,15 +4,17 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import fractional_matrix_power
 from scipy.spatial.distance import cdist
 
 from kaflib import KRLST, AutoKRLS, DivergenceError, embed, learning_curve
 from kaflib._engine import least_squares
-from kaflib.filters.members import SETTINGS
+from kaflib.filters.members import POWERS, SETTINGS, metrics
 from kaflib.testing import check_filter
 
 
@@ -70,6 +72,63 @@ def test_a_member_is_a_gaussian_process_with_a_line():
     L = np.linalg.cholesky(K)
     innovations = L.diagonal() * np.linalg.solve(L, y)
     assert_allclose(list(member_errors(X, y, 1, 0.03, 1)), innovations, atol=1e-9)
+
+
+def test_the_metrics_are_those_that_their_equations_describe():
+    X, y = problem(80, 3)
+    X[:, 1] += X[:, 0]
+    X[0, 2] = 1e6
+    U = np.clip(X - np.median(X, axis=0), -5, 5)
+    U, d, start = U - U.mean(axis=0), y - y.mean(), np.append(np.log([0.2 / 3] * 3), -3)
+
+    def cost(p):
+        C = np.exp(-cdist(U, U, "sqeuclidean", w=np.exp(p[:3]))) + 1 + U @ U.T
+        C += np.exp(p[3]) * np.eye(80)
+        fit = 80 * np.log(d @ np.linalg.solve(C, d))
+        return fit + np.linalg.slogdet(C)[1] + 0.1 * np.sum((p - start) ** 2)
+
+    p, squares = start, 1.0
+    for _ in range(8):
+        slope = np.array([cost(p + h) - cost(p - h) for h in 1e-4 * np.eye(4)]) / 2e-4
+        squares += slope**2
+        p = p - 1.25 * slope / squares**0.5
+    for A, (a, b) in zip(metrics(X, y, POWERS), POWERS, strict=True):
+        D = np.diag(np.exp(a * p[:3] / 2))
+        D *= (U.var(axis=0).sum() / (U @ D).var(axis=0).sum()) ** 0.5
+        B = fractional_matrix_power(np.cov(D @ U.T, bias=True) + 0.03 * np.eye(3), -b / 2) @ D
+        B *= (U.var(axis=0).sum() / (U @ B.T).var(axis=0).sum()) ** 0.5
+        assert_allclose(A, B, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_inputs_that_do_not_matter_cost_little(size):
+    X, y = problem(features=10)
+    spoilt = outliers(len(y), size)
+    assert mse(AutoKRLS().fit(X, y + spoilt).errors_ - spoilt) < 0.03
+
+
+@pytest.mark.parametrize("wakes", [100, 254, 255, 256])
+def test_the_metrics_are_chosen_whenever_an_idle_column_wakes(wakes):
+    X, y = problem(features=10)
+    X[:wakes, 4] = 0.0
+    assert mse(AutoKRLS().fit(X, y).errors_) < 0.03
+
+
+def test_it_learns_from_an_input_that_only_later_matters():
+    X, y = problem(2500, 3)
+    y[600:] += np.sin(2 * X[600:, 1])
+    assert mse(AutoKRLS().fit(X, y).errors_) < 0.06
+
+
+def test_a_filter_saved_in_format_2_keeps_its_method_until_it_is_fitted_anew():
+    saved = pickle.loads((Path(__file__).parent / "data" / "format2.pickle").read_bytes())
+    (f,) = (f for f in saved["filters"] if isinstance(f, AutoKRLS))
+    X, y = problem(400)
+    y += outliers(400, 20.0)
+    f = pickle.loads(pickle.dumps(f.partial_fit(X[:50], y[:50]))).partial_fit(X[50:], y[50:])
+    then = [[0.1518374, 0.59084405], [0.51817233, 0.47344426]]
+    assert_allclose(f.predict(X[:2], return_std=True), then, atol=1e-7)
+    assert_array_equal(f.fit(X, y).errors_, AutoKRLS(budget=8).fit(X, y).errors_)
 
 
 @pytest.mark.parametrize("standardize", [True, False])

@@ -1,6 +1,6 @@
 r"""A kernel filter that chooses its own width, noise level, forgetting and linear part.
 
-It runs 15 members side by side, and predicts with the mixture of them that has lately done best.
+It runs 14 members side by side, and predicts with the mixture of them that has lately done best.
 Everything below is in standard units. The input is u, the target d, and t = [1, u].
 
 **A member** has a kernel width gamma, a noise variance lambda and a forgetting factor beta, from
@@ -22,8 +22,9 @@ beta = 1 and room for every centre, this is, to its jitter, the Gaussian process
 k(u, u') + 10 t^T t'. Unlike that kernel's matrix, it stays well conditioned when the line explains
 nearly everything. Four members have no kernel, and so are plain recursive least squares.
 
-**A dictionary** is shared by the members of one width. Each input gets a coordinate of its own, as
-in KRLST. Past the budget, centre j is worth |a_j| / (K^-1)_jj to whichever of those members has the
+**A dictionary** is shared by the members of one width. Its kernel is exp(-gamma |A (u - u')|^2),
+for a metric A that is I until the review, below. Each input gets a coordinate of its own, as in
+KRLST. Past the budget, centre j is worth |a_j| / (K^-1)_jj to whichever of those members has the
 least S_jj, below, and the centre worth least goes. To save most of those searches, the newcomer
 goes at once if it is worth less than a bar: twice the least worth in the last search, falling by
 1% a sample.
@@ -47,11 +48,32 @@ Two rules stop a real change from being locked out. From the third outlier in a 
 gate fourfold. And a member still learns a target if that miss is within 3 sqrt(lambda), so that the
 cautious members can come to predict a rare event, and then vouch for it.
 
-**The review.** The gate is wide at first, and one outlier can spoil a precise fit for good. So if
-five of the first 256 targets were outliers, it looks back for more. A residual is large if it is
-above 5 times the 80th percentile, and lone if at most one other within two samples is large. It
-starts again without the samples whose residuals are large and lone, and repeats this until they
-stay the same, or three times.
+**The review.** After 256 samples it chooses the metrics from them, and learns them again. The gate
+is wide at first, and one outlier can spoil a precise fit for good. So if five of those targets were
+outliers, it also looks back for more. A residual is large if it is above 5 times the 80th
+percentile, and lone if at most one other within two samples is large. It then leaves out the
+samples whose residuals are large and lone, and repeats the review until they stay the same, or
+three times in all.
+
+**The metrics** are chosen from the n samples kept, with large residuals cut to that limit, inputs
+clipped to within 5 of their medians, and every column centred. Each of the m inputs gets a
+relevance s_i, from a Gaussian process whose covariance is a free multiple of
+
+    C = exp(-sum_i s_i^2 (u_i - u'_i)^2) + t^T t' + noise I.
+
+The vector p holds the logarithms of each s_i^2 and of the noise. It starts at p0, which is
+log(0.2 / m) for each input and -3 for the noise, and takes eight steps down the cost
+
+    n log(d^T C^-1 d) + log det C + 0.1 |p - p0|^2.
+
+A step moves each entry by 1.25 times its slope, over the root of 1 plus its squared slopes so far.
+With the inputs' covariance X, and a dictionary's powers (a, b) from ``members.POWERS``,
+
+    D = diag(s)^a,    A = (D X D + 0.03 I)^(-b/2) D,
+
+where first D and then A is scaled to leave the inputs' total variance as it was. Relevance lets 100
+centres cover only the inputs that matter. Whitening, b = 1, brings out the small differences
+between the lags of a smooth series. One dictionary keeps A = I, in case the first samples mislead.
 
 **The deviation** is sqrt(V) times a factor that :mod:`kaflib._engine.calibration` tracks.
 """
@@ -72,9 +94,9 @@ from .._engine.kernels import make_kernel
 from .._engine.loop import PREDICTION, TEST_ERROR
 from .._engine.vectors import copy, dot
 from ..checks import SMALL_COUNT
-from . import members
+from . import format2, members
 from .base import Filter
-from .members import DICTIONARY, GAMMAS, NOISE, SETTINGS, Forecast, Members, PerMember
+from .members import POWERS, SETTINGS, Forecast, Members, PerMember
 from .parameters import internal, param
 from .probes import Test
 
@@ -136,11 +158,11 @@ def _record(m: Mixture, F: Forecast, y: float, e: float) -> None:
 
 
 @inlined
-def _judge(S: Array, k: int) -> int:
+def _judge(M: Members, S: Array, k: int) -> int:
     """The member with the best record among those of dictionary k."""
     best = -1
     for j in range(len(S)):
-        if DICTIONARY[j] == k and (best < 0 or S[j, j] < S[best, best]):
+        if M.dictionary[j] == k and (best < 0 or S[j, j] < S[best, best]):
             best = j
     return best
 
@@ -173,10 +195,10 @@ def _learn(M: Members, m: Mixture, F: Forecast, x: Array, y: float) -> float:
         m.first[m.seen[0], -1] = y
     m.seen[0] += 1
 
-    for j in range(len(NOISE)):
-        members.teach(M, F, j, y, trusted or miss <= _PLAUSIBLE * math.sqrt(NOISE[j]))
-    for k in range(1, len(GAMMAS)):
-        members.admit(M, F, k, x, _judge(m.S, k))
+    for j in range(len(M.noise) - 1, -1, -1):  # the last to foresee are still in the cache
+        members.teach(M, F, j, y, trusted or miss <= _PLAUSIBLE * math.sqrt(M.noise[j]))
+    for k in range(1, len(M.gammas)):
+        members.admit(M, F, k, _judge(M, m.S, k))
     return prediction
 
 
@@ -201,7 +223,7 @@ def _combine(M: Members, weights: Vector, line: Vector, a: Matrix) -> None:
 class AutoKRLS(Filter):
     r"""A kernel filter that needs no settings.
 
-    It runs 15 models, each a line plus a Gaussian process with its own kernel width, noise level
+    It runs 14 models, each a line plus a Gaussian process with its own kernel width, noise level
     and forgetting, and predicts with the mixture of them that has lately done best:
 
     .. math::
@@ -209,6 +231,7 @@ class AutoKRLS(Filter):
         f(\mathbf u) = \sum_j π_j f_j(\mathbf u), \quad π_j ≥ 0, \quad \sum_j π_j = 1.
 
     It takes data in any units, skips gross outliers in the targets, and follows trends and shifts.
+    From its first 256 samples it learns which inputs matter, and how they are correlated.
     Time and memory per sample stay flat however long it runs. A sample costs about eight of
     ``KRLST``'s at up to ten features, and beyond that the cost grows towards their square.
 
@@ -232,9 +255,11 @@ class AutoKRLS(Filter):
     """
 
     budget: int = param(
-        100, SMALL_COUNT, "Most centres kept for each of the four kernel widths.", fixed=True
+        100, SMALL_COUNT, "Most centres kept for each of the five kernel widths.", fixed=True
     )
 
+    _settings: Array = internal()
+    _powers: Array = internal()
     _members: Members = internal()
     _mixture: Mixture = internal()
     _forecast: Forecast = internal()
@@ -246,7 +271,7 @@ class AutoKRLS(Filter):
         The settings are in standard units, and a gamma of 0 marks a purely linear member.
         """
         self._check_fitted()
-        settings, weights = SETTINGS / (self.n_features_in_, 1, 1), self._mixture.weights
+        settings, weights = self._settings / (self.n_features_in_, 1, 1), self._mixture.weights
         order = np.argsort(-weights, kind="stable")
         return {tuple(settings[j].tolist()): weights.item(j) for j in order if weights[j]}
 
@@ -277,8 +302,8 @@ class AutoKRLS(Filter):
     def _sizes(self) -> dict[str, int]:
         features = self.n_features_in_
         return {
-            "members": len(SETTINGS),
-            "dictionaries": len(GAMMAS),
+            "members": len(self._settings),
+            "dictionaries": len(self._powers),
             "centres": self._values["budget"] + 1,
             "review": _REVIEW,
             "features": features,
@@ -286,8 +311,13 @@ class AutoKRLS(Filter):
             "columns": features + 2,
         }
 
+    def _begin(self, features: int, source: Any) -> None:
+        self._settings, self._powers = SETTINGS.copy(), POWERS.copy()
+        super()._begin(features, source)
+
     def _allocate(self, old: dict[str, Any]) -> None:
-        self._members = allocate(Members, self._sizes(), old["_members"])
+        given = members.described(self._settings, self.n_features_in_)
+        self._members = allocate(Members, self._sizes(), given | old["_members"])
         self._mixture = allocate(Mixture, self._sizes(), old.get("_mixture", {}))
         self._forecast = allocate(Forecast, self._sizes(), {})
 
@@ -297,7 +327,7 @@ class AutoKRLS(Filter):
         for R in self._members.R:
             least_squares.start(R, members.RIDGE)
         m = self._mixture
-        m.weights[:], m.amplitudes[:], m.power[:] = 1 / len(SETTINGS), 1.0, _UNKNOWN
+        m.weights[:], m.amplitudes[:], m.power[:] = 1 / len(m.weights), 1.0, _UNKNOWN
 
     def _learn_all(self, X: Array, y: Array, out: Array, test: Test) -> None:
         done = 0
@@ -311,21 +341,29 @@ class AutoKRLS(Filter):
 
     def _learn_one(self, X: Array, y: Array, out: Array) -> bool:
         _run(self._members, self._mixture, self._forecast, X, y, out[PREDICTION])
-        if self._mixture.seen[0] == _REVIEW and self._mixture.outliers[0] >= _SEVERAL:
+        if self._mixture.seen[0] == _REVIEW and not self._about_to_relearn():
             self._review()
         return True
 
+    def _about_to_relearn(self) -> bool:
+        """Whether the units are sure to be measured now, and the first samples learnt again."""
+        watch = self._units and self._units.watch
+        return bool(watch and watch.seen[0] < watch.due[0] == _REVIEW and watch.spread.all())
+
     def _review(self) -> None:
-        """Learn the first samples again, without those that now stand out."""
+        """Learn the first samples again, in metrics that suit them, less any that stand out."""
         first, left_out = self._mixture.first, np.zeros(_REVIEW, bool)
         X, y = first[:, :-1].copy(), first[:, -1].copy()
-        for _ in range(3):
-            residuals = np.abs(y - self._predict(X))
-            large = residuals > _GATE * np.quantile(residuals, 0.8)
-            lone = large & (np.convolve(large, np.ones(5), "same") <= 2)
-            if np.array_equal(lone, left_out):
+        spoilt = self._mixture.outliers[0] >= _SEVERAL
+        for attempt in range(3 if spoilt else 1):
+            fitted = self._predict(X)
+            limit = _GATE * np.quantile(np.abs(y - fitted), 0.8)
+            large, tamed = np.abs(y - fitted) > limit, np.clip(y, fitted - limit, fitted + limit)
+            lone = spoilt & large & (np.convolve(large, np.ones(5), "same") <= 2)
+            if attempt and np.array_equal(lone, left_out):
                 break
             self._reset()
+            self._members.metric[:] = members.metrics(X[~lone], tamed[~lone], self._powers)
             left_out, m = lone, self._mixture
             _run(self._members, m, self._forecast, X[~lone], y[~lone], np.empty(_REVIEW))
             m.seen[0], m.outliers[0] = _REVIEW, m.outliers[0] + lone.sum()
@@ -336,8 +374,9 @@ class AutoKRLS(Filter):
         _combine(M, self._mixture.weights, line, a)
         out = line[0] + np.einsum("ij,j->i", X, line[1:])
         for k in np.flatnonzero(a.any(axis=1)):
-            kernel = M.kernel._replace(gamma=GAMMAS.item(k) / features)
-            out += expansion(kernel, X, M.centres[k], a[k, : M.size[k]])
+            kernel = M.kernel._replace(gamma=M.gammas.item(k) / features)
+            Z = X @ M.metric[k].T
+            out += expansion(kernel, Z, M.centres[k], a[k, : M.size[k]])
         return out
 
     def _snapshot(self) -> dict[str, Any]:
@@ -350,6 +389,8 @@ class AutoKRLS(Filter):
         return stored
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
+        if stored["_format"] == 2 and "_members" in stored:
+            stored = format2.upgrade(stored)
         super().__setstate__(stored)
         if self.__sklearn_is_fitted__():
             self._allocate(stored)

@@ -21,7 +21,7 @@ from .parameters import Parameters, internal, param
 from .probes import Ahead, Curve, Probe, Test, learn
 from .units import Units
 
-FORMAT = 2  # of pickled filters
+FORMAT = 3  # of pickled filters
 # The attributes that describe the data and the last call, as opposed to what was learnt.
 _RECORDS = ("n_features_in_", "feature_names_in_", "errors_")
 _BOOKKEEPING = ("_values", "_changed", "_latest", "_buffers", "_units", "_format", *_RECORDS)

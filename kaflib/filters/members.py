@@ -4,16 +4,17 @@
 """
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from .._engine import least_squares
 from .._engine.arrays import Shape
 from .._engine.basis import novelty, weakest
 from .._engine.cholesky import append, backward, delete, forward
 from .._engine.jit import Array, Integers, helper, inlined, rule
-from .._engine.kernels import Kernel, apply_kernel, squared_distances
+from .._engine.kernels import Kernel, apply_kernel, kernel_matrix, make_kernel, squared_distances
 from .._engine.symmetric import multiply, rotate
 from .._engine.vectors import add, copy, dot, drop, fill, scale
 
@@ -21,26 +22,34 @@ from .._engine.vectors import add, copy, dot, drop, fill, scale
 SETTINGS = np.array([
     (0, 1e-6, 1), (0, 1e-6, 0.99), (0, 1, 1), (0, 1, 0.9),
     (0.03, 1e-5, 1), (0.03, 1e-3, 0.999), (0.03, 1, 0.999),
-    (0.2, 1e-5, 1), (0.2, 1e-3, 1), (0.2, 1e-3, 0.999),
-    (1, 1e-3, 1), (1, 0.03, 1), (1, 0.03, 0.99),
+    (0.2, 1e-4, 1), (0.2, 1e-3, 0.999),
+    (0.3, 3e-3, 0.997),
+    (1, 0.03, 1), (1, 0.03, 0.999),
     (4, 1e-3, 1), (4, 1, 0.9999),
 ])  # fmt: skip
-GAMMAS, DICTIONARY = np.unique(SETTINGS[:, 0], return_inverse=True)  # dictionary 0 stays empty
-NOISE, FORGETTING = SETTINGS[:, 1].copy(), SETTINGS[:, 2].copy()
+# For each of those gammas, the powers to which its metric takes relevance and whitening.
+POWERS = np.array([(0, 0), (1, 1), (1, 0), (0, 0), (0, 1), (1, 0)], float)
 RIDGE = 0.1  # the prior precision of a line's coefficients
+_REACH = 5.0  # how far from its median an input counts, when a metric is chosen
+_FLOOR = 0.03  # added to the inputs' variances, so that whitening does not magnify mere noise
 
 PerMember = Annotated[Array, Shape("members")]
 
 
 class Members(NamedTuple):
     kernel: Kernel  # the Gaussian, with gamma 1
-    # For each dictionary.
+    # For each dictionary. The first stays empty.
+    gammas: Annotated[Array, Shape("dictionaries")]
     size: Annotated[Integers, Shape("dictionaries", dtype=np.int64)]
-    centres: Annotated[Array, Shape("dictionaries", "features", "centres")]
+    metric: Annotated[Array, Shape("dictionaries", "features", "features")]
+    centres: Annotated[Array, Shape("dictionaries", "features", "centres")]  # times the metric
     U: Annotated[Array, Shape("dictionaries", "centres", "centres")]
     precision: Annotated[Array, Shape("dictionaries", "centres")]  # the diagonal of K^-1
     bar: Annotated[Array, Shape("dictionaries")]  # what a newcomer must be worth, to be considered
     # For each member. The columns of a sample are [1, x, y], and its terms are [1, x].
+    dictionary: Annotated[Integers, Shape("members", dtype=np.int64)]
+    noise: PerMember
+    forgetting: PerMember
     W: Annotated[Array, Shape("members", "columns", "centres")]
     P: Annotated[Array, Shape("members", "centres", "centres")]
     R: Annotated[Array, Shape("members", "terms", "columns")]
@@ -50,6 +59,7 @@ class Members(NamedTuple):
 class Forecast(NamedTuple):
     """What the members make of one input."""
 
+    z: Annotated[Array, Shape("dictionaries", "features")]  # the input, times each metric
     chi: Annotated[Array, Shape("dictionaries", "centres")]
     g: Annotated[Array, Shape("members", "centres")]
     r: Annotated[Array, Shape("members", "columns")]  # what the kernels leave of each column
@@ -59,17 +69,74 @@ class Forecast(NamedTuple):
     work: Annotated[Array, Shape("terms")]
 
 
+def described(settings: Array, features: int) -> dict[str, Any]:
+    """The fields of ``Members`` that a table of settings gives. The metrics start plain."""
+    gammas, dictionary = np.unique(settings[:, 0], return_inverse=True)
+    return {
+        "gammas": gammas,
+        "metric": np.tile(np.eye(features), (len(gammas), 1, 1)),
+        "dictionary": dictionary,
+        "noise": settings[:, 1],
+        "forgetting": settings[:, 2],
+    }
+
+
+def relevance(X: Array, y: Array) -> Array:
+    """A scale for each input, from eight steps up a Gaussian process's log evidence."""
+    n, features = X.shape
+    kernel, line = make_kernel(features, gamma=1.0), 1 + X @ X.T
+    prior = np.append(np.full(features, math.log(0.2 / features)), -3.0)
+    logs, squares = prior.copy(), np.ones(features + 1)  # of each squared scale, and of the noise
+    for _ in range(8):
+        Z, noise = X * np.exp(logs[:-1] / 2), math.exp(logs[-1])
+        K = kernel_matrix(kernel, Z, Z)
+        C = (K + line).T
+        C[np.diag_indices(n)] += noise
+        # LAPACK fills the upper triangle of C^-1, and then of Q, and leaves zeros below.
+        inverse = lapack.dpotri(lapack.dpotrf(C, overwrite_a=True)[0], overwrite_c=True)[0]
+        a = blas.dsymv(1.0, inverse, y)
+        Q = blas.dsyr(-n / (y @ a + 1e-100), a, a=inverse, overwrite_a=True)
+        H = Q.T * K
+        spreads = (H.sum(axis=0) + H.sum(axis=1)) @ Z**2 - 2 * np.sum(Z * (H @ Z), axis=0)
+        slope = np.append(-2 * spreads, noise * Q.trace()) + 0.2 * (logs - prior)
+        squares += slope**2
+        logs -= 1.25 * slope / np.sqrt(squares)
+    return np.exp(logs[:-1] / 2)
+
+
+def metrics(X: Array, y: Array, powers: Array) -> Array:
+    """For each row of `powers`, a matrix that weighs and whitens inputs like these."""
+    X = np.clip(X - np.median(X, axis=0), -_REACH, _REACH)
+    X -= X.mean(axis=0)
+    scales, identity = relevance(X, y - y.mean()), np.eye(X.shape[1])
+    covariance = X.T @ X / len(X) + 1e-9 * identity
+
+    def resized(A: Array) -> Array:
+        return A * math.sqrt(np.sum(identity * covariance) / np.sum(A * (A @ covariance)))
+
+    out = []
+    for weighing, whitening in powers:
+        A = resized(np.diag(scales**weighing))
+        if whitening:
+            variances, axes = np.linalg.eigh(A @ covariance @ A)
+            A = resized(axes * (variances + _FLOOR) ** (-whitening / 2) @ axes.T @ A)
+        out.append(A)
+    return np.array(out)
+
+
 @helper
 def foresee(M: Members, F: Forecast, x: Array) -> None:
     """Fill in the forecast, in which the input has a coordinate of its own, and y is 0."""
-    for k in range(1, len(GAMMAS)):
-        chi = F.chi[k, : M.size[k]]
-        squared_distances(chi, x, M.centres[k], 0)
-        scale(chi, GAMMAS[k] / len(x))
+    for k in range(1, len(M.gammas)):
+        z, chi = F.z[k], F.chi[k, : M.size[k]]
+        for i in range(len(z)):
+            z[i] = dot(M.metric[k, i], x)
+        squared_distances(chi, z, M.centres[k], 0)
+        scale(chi, M.gammas[k] / len(x))
         apply_kernel(chi, chi, M.kernel)
         forward(chi, M.U[k])
         F.chi[k, len(chi)] = math.sqrt(novelty(chi, 1.0))
-    for j, k in enumerate(DICTIONARY):
+    for j, k in enumerate(M.dictionary):
         N, r, g = M.size[k], F.r[j], F.g[j]
         chi = F.chi[k, :N]
         r[0], r[-1] = 1.0, 0.0
@@ -78,7 +145,7 @@ def foresee(M: Members, F: Forecast, x: Array) -> None:
             r[c] -= dot(chi, M.W[j, c])
         multiply(g[:N], M.P[j], chi)
         g[N] = F.chi[k, N]
-        F.v[j] = NOISE[j] + max(dot(g[: N + 1], F.chi[k]), 0.0)
+        F.v[j] = M.noise[j] + max(dot(g[: N + 1], F.chi[k]), 0.0)
         F.mean[j] = dot(M.theta[j], r) - r[-1]
         copy(F.work, r)
         F.variance[j] = F.v[j] + least_squares.leverage(F.work, M.R[j])
@@ -93,8 +160,8 @@ def _blend(out: Array, keep: float, factor: float, g: Array) -> None:
 @helper
 def teach(M: Members, F: Forecast, j: int, y: float, accepted: bool) -> None:
     """Let member j learn the forecast's sample, if it is accepted, and then forget a little."""
-    N, W, P, r = M.size[DICTIONARY[j]], M.W[j], M.P[j], F.r[j]
-    g, beta, gain = F.g[j, : N + 1], FORGETTING[j], 1 / F.v[j] if accepted else 0.0
+    N, W, P, r = M.size[M.dictionary[j]], M.W[j], M.P[j], F.r[j]
+    g, beta, gain = F.g[j, : N + 1], M.forgetting[j], 1 / F.v[j] if accepted else 0.0
     r[-1] += y
     fill(W[:, N], 0.0)
     fill(P[:N, N], 0.0)
@@ -118,8 +185,8 @@ def add_kernel_part(w: Array, weight: float, W: Array, theta: Array) -> None:
 
 
 @rule
-def admit(M: Members, F: Forecast, k: int, x: Array, judge: int) -> None:
-    """Add x to dictionary k. Past the budget, drop the centre that member `judge` needs least."""
+def admit(M: Members, F: Forecast, k: int, judge: int) -> None:
+    """Add the input to dictionary k. Past the budget, drop the centre that `judge` needs least."""
     N, chi = M.size[k] + 1, F.chi[k]
     w = np.zeros(N)
     add_kernel_part(w, 1.0, M.W[judge], M.theta[judge])
@@ -127,7 +194,7 @@ def admit(M: Members, F: Forecast, k: int, x: Array, judge: int) -> None:
     if abs(w[-1]) * chi[N - 1] < M.bar[k]:  # the newcomer's worth, which needs no search
         return
     append(M.U[k], chi[: N - 1], chi[N - 1] ** 2)
-    copy(M.centres[k, :, N - 1], x)
+    copy(M.centres[k, :, N - 1], F.z[k])
     i, worth = weakest(M.kernel, M.U[k], M.precision[k], w, len(chi) - 1)
     M.bar[k] = 2 * worth
     if i == N:
@@ -136,8 +203,8 @@ def admit(M: Members, F: Forecast, k: int, x: Array, judge: int) -> None:
         rotations = delete(M.U[k], N, i)
         for feature in M.centres[k]:
             drop(feature, i)
-        for j in range(len(DICTIONARY)):
-            if DICTIONARY[j] == k:
+        for j in range(len(M.dictionary)):
+            if M.dictionary[j] == k:
                 _rotate(M.W[j], M.P[j], i, rotations)
 
 
@@ -153,7 +220,7 @@ def _rotate(W: Array, P: Array, first: int, rotations: Array) -> None:
 @helper
 def combine(M: Members, weights: Array, line: Array, a: Array) -> None:
     """The weighted sum of the members, into zeros: a line, and each dictionary's coefficients."""
-    for j, k in enumerate(DICTIONARY):
+    for j, k in enumerate(M.dictionary):
         add(line, weights[j], M.theta[j])
         add_kernel_part(a[k, : M.size[k]], weights[j], M.W[j], M.theta[j])
     for k in range(len(a)):
