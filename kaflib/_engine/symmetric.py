@@ -11,15 +11,31 @@ from .vectors import add, fill, scale
 
 @reduction
 def multiply(out: Array, P: Array, v: Array) -> None:
-    """out = P v, reading P once."""
+    """out = P v, reading P once, four rows to a pass."""
     fill(out, 0.0)
-    for i in range(len(out)):
-        row, later, rest, factor = P[i, i + 1 :], out[i + 1 :], v[i + 1 :], v[i]
-        total = P[i, i] * factor
-        for k in range(len(later)):
-            total += row[k] * rest[k]
-            later[k] += row[k] * factor
-        out[i] += total
+    for first in range(0, len(out), 4):
+        last = min(first + 4, len(out))
+        for i in range(first, last):
+            out[i] += P[i, i] * v[i]
+            for k in range(i + 1, last):
+                out[i] += P[i, k] * v[k]
+                out[k] += P[i, k] * v[i]
+        later, rest = out[last:], v[last:]
+        if len(later):
+            a, b, c, d = (
+                P[first, last:],
+                P[first + 1, last:],
+                P[last - 2, last:],
+                P[last - 1, last:],
+            )
+            va, vb, vc, vd = v[first], v[first + 1], v[last - 2], v[last - 1]
+            ta = tb = tc = td = 0.0
+            for k in range(len(later)):
+                r = rest[k]
+                ta, tb, tc, td = ta + a[k] * r, tb + b[k] * r, tc + c[k] * r, td + d[k] * r
+                later[k] += a[k] * va + b[k] * vb + c[k] * vc + d[k] * vd
+            for i, total in enumerate((ta, tb, tc, td), first):
+                out[i] += total
 
 
 @rule
