@@ -9,7 +9,9 @@ from numpy.testing import assert_allclose
 import kaflib
 
 
-@pytest.mark.parametrize(("file", "count"), [("format1.pickle", 24), ("format2.pickle", 31)])
+@pytest.mark.parametrize(
+    ("file", "count"), [("format1.pickle", 24), ("format2.pickle", 31), ("format3.pickle", 32)]
+)
 def test_each_format_loads_and_resumes(file, count):
     saved = pickle.loads((Path(__file__).parent / "data" / file).read_bytes())
     assert len(saved["filters"]) == count

@@ -232,8 +232,9 @@ class AutoKRLS(Filter):
 
     It takes data in any units, skips gross outliers in the targets, and follows trends and shifts.
     From its first 256 samples it learns which inputs matter, and how they are correlated.
-    Time and memory per sample stay flat however long it runs. A sample costs about eight of
-    ``KRLST``'s at up to ten features, and beyond that the cost grows towards their square.
+    Time and memory per sample stay flat however long it runs. A sample costs about six of
+    ``KRLST``'s at up to ten features, and beyond that the cost grows towards their square. The
+    256th costs as much as some 800 others, since the first samples are then learnt again.
 
     Examples
     --------
