@@ -88,6 +88,24 @@ def test_kernels_are_our_own_and_slow_notebooks_start_first(tmp_path, monkeypatc
     assert output.index("b.ipynb") < output.index("a.ipynb")
 
 
+def test_a_notebook_sees_nothing_of_an_earlier_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # so b follows a, whose Report sets the style
+    cell = "import matplotlib; assert matplotlib.rcParams['pdf.fonttype'] == 3"
+    process, _ = start(tmp_path, cell)
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+
+
+def test_a_notebook_can_start_workers(tmp_path):
+    cell = (
+        "import os; from kaflib.experiments import run_trials\n"
+        "assert os.getpid() not in run_trials(lambda rng: os.getpid(), 4, 0, n_jobs=2)"
+    )
+    process, _ = start(tmp_path, cell)
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+
+
 @pytest.mark.parametrize("cell", ["1 / 0", "import os; os._exit(1)"])
 def test_a_failure_names_the_notebook(tmp_path, cell):
     process, unchanged = start(tmp_path, cell, "--refresh")

@@ -17,14 +17,11 @@ import joblib
 import nbformat
 import papermill
 import psutil
-from ipykernel.kernelspec import get_kernel_dict
-from traitlets.config import Config
 
-from . import SOURCE
+from . import SOURCE, kernels
 from .claims import notebooks, stored_claims
 
 COVER = Path("book/cover.png")  # for the README: the figure of the cell that is tagged "cover"
-_KERNEL = "python3"
 _LANGUAGE = {"name": "python", "pygments_lexer": "ipython3"}
 
 
@@ -78,7 +75,7 @@ def reproduce(out: Path, only: Sequence[str] = (), refresh: bool = False) -> Pat
 def _execute_all(work: Path, paths: Sequence[Path]) -> None:
     """Run notebooks side by side, which wastes less than starting workers inside each."""
     paths = sorted(paths, key=lambda path: not _is_slow(work / path))
-    _use_this_interpreter(work / "_jupyter")
+    kernels.use_this_interpreter(work / "_jupyter")
     cores = joblib.cpu_count()
     workers = min(cores, len(paths), 8)
     os.environ.update(
@@ -105,27 +102,18 @@ def _is_slow(notebook: Path) -> bool:
     return any("slow" in cell["metadata"].get("tags", ()) for cell in cells)
 
 
-def _use_this_interpreter(folder: Path) -> None:
-    """Put our kernel ahead of the user's own, here and in any notebook that runs another."""
-    spec = folder / "kernels" / _KERNEL / "kernel.json"
-    spec.parent.mkdir(parents=True)
-    spec.write_text(json.dumps(get_kernel_dict()), encoding="utf-8")
-    others = os.environ.get("JUPYTER_PATH")
-    os.environ["JUPYTER_PATH"] = f"{folder}{os.pathsep}{others}" if others else str(folder)
-
-
 def _execute(work: Path, path: Path) -> float:
     began = time.perf_counter()
     try:
         notebook = papermill.execute_notebook(
             work / path,
             work / path,
-            kernel_name=_KERNEL,
+            kernel_name=kernels.NAME,
             progress_bar=False,
             request_save_on_cell_execute=False,
             record_timing=False,
             shutdown_kernel="immediate",
-            config=Config(KernelManager={"transport_encryption": "auto"}),
+            kernel_manager_class=kernels.Manager,
         )
     except papermill.PapermillExecutionError as failure:
         raise ReproductionError(
