@@ -28,6 +28,7 @@ def use_this_interpreter(folder: Path) -> None:
     others = os.environ.get("JUPYTER_PATH")
     os.environ["JUPYTER_PATH"] = f"{folder}{os.pathsep}{others}" if others else str(folder)
     os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"  # as a kernel sets it
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or its debugger warns on import
     multiprocessing.set_forkserver_preload(_IMPORTS)
 
 
