@@ -68,6 +68,21 @@ print(*names)
     assert len(names) == len(set(names))
 
 
+def test_a_helper_takes_defaults_and_named_arguments(tmp_path):
+    (tmp_path / "example.py").write_text("""
+from kaflib._engine.jit import compiled, helper
+
+@helper
+def line(x, slope=1, offset=0):
+    return slope * x + offset
+
+@compiled
+def three(x: float) -> tuple:
+    return line(x), line(x, 2.5), line(x, offset=0.5)
+""")
+    assert run("import example; print(*example.three(2.0))", tmp_path) == ["2.0", "5.0", "2.5"]
+
+
 def test_every_filter_runs_without_compilation(tmp_path):
     code = """
 import kaflib, numpy as np

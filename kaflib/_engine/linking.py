@@ -1,4 +1,4 @@
-"""Makes a Python function callable from compiled code, at a third of Numba's usual cost.
+"""Makes a Python function callable from compiled code, at half of Numba's usual cost.
 
 ``register_jitable`` optimises each helper and turns it into machine code, and then does so again
 inside every caller. It also starts afresh for callers with other options. Here a helper is
@@ -55,7 +55,7 @@ class _Flags(Flags):
 
 
 def register(function: F, **options: Any) -> F:
-    """Let compiled code call `function` with positional arguments. Python still can."""
+    """Let compiled code call `function`. Python still can."""
     signature = inspect.signature(function)
 
     @cache
@@ -70,8 +70,11 @@ def register(function: F, **options: Any) -> F:
         key = function
 
         def generic(self, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
-            omitted = list(signature.parameters.values())[len(given) :]
-            arguments = (*map(types.unliteral, given), *(typeof(p.default) for p in omitted))
+            bound = signature.bind(*given, **named).arguments
+            arguments = tuple(
+                types.unliteral(bound[name]) if name in bound else typeof(parameter.default)
+                for name, parameter in signature.parameters.items()
+            )
             return translate(arguments).signature.replace(pysig=signature)
 
     infer_global(function, types.Function(Template))
