@@ -16,7 +16,6 @@ from .filters.multi import MultiOutput
 
 Learner = Any  # has predict(X), and update(x, y) or partial_fit(X, y)
 _TESTS_AT_ONCE = 4096  # bounds the memory that a large test set takes
-_PLAIN = (float, int, bool, str, type(None))
 _OVERFLOW = re.compile("under-/overflow|non-finite parameter")  # in scikit-learn's ValueErrors
 
 
@@ -78,13 +77,7 @@ def check_learner(learner: Any, name: str = "") -> None:
 
 def fresh(learner: Learner, seed: int | None = None) -> Learner:
     """A copy, untrained if the learner can be cloned. `seed` replaces a random_state of None."""
-    if isinstance(learner, Filter):  # as clone does, which takes longer than a short run
-        values = learner.get_params(deep=False).items()
-        twin = type(learner)(
-            **{k: v if type(v) in _PLAIN else clone(v, safe=False) for k, v in values}
-        )
-    else:
-        twin = clone(learner) if hasattr(learner, "get_params") else copy.deepcopy(learner)
+    twin = clone(learner) if hasattr(learner, "get_params") else copy.deepcopy(learner)
     inner: Any = twin.estimator if isinstance(twin, MultiOutput) else twin
     if getattr(inner, "random_state", 0) is None:
         inner.random_state = seed

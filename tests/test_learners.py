@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import SGDRegressor
@@ -229,3 +230,12 @@ def test_reused_workers_run_the_code_that_the_caller_has(tmp_path):
         [sys.executable, "script.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
+
+
+def test_a_clone_keeps_its_metadata_requests_and_shares_no_list():
+    with config_context(enable_metadata_routing=True):
+        f = k.KLMS(gamma=1.0).set_score_request(sample_weight=True)
+        assert clone(f).get_metadata_routing().score.requests == {"sample_weight": True}
+    f = k.KLMS(gamma=[1.0, 2.0])
+    clone(f).gamma[0] = 5.0
+    assert f.gamma == [1.0, 2.0]

@@ -25,6 +25,8 @@ FORMAT = 3  # of pickled filters
 # The attributes that describe the data and the last call, as opposed to what was learnt.
 _RECORDS = ("n_features_in_", "feature_names_in_", "errors_")
 _BOOKKEEPING = ("_values", "_changed", "_latest", "_buffers", "_units", "_format", *_RECORDS)
+_PLAIN = {float, int, bool, str, type(None)}  # values that need no copy
+_CLONED = {"_metadata_request", "_skl_callbacks", "_sklearn_output_config"}  # by scikit-learn
 
 
 class DivergenceError(FloatingPointError):
@@ -273,6 +275,13 @@ class Filter(Parameters, RegressorMixin, BaseEstimator):
         self.__dict__.update(snapshot)
 
     # Copies and pickles, which hold plain arrays under a format number
+
+    def __sklearn_clone__(self) -> Self:
+        # scikit-learn's copying of each parameter takes longer than a short run.
+        values = self.get_params(deep=False)
+        if _PLAIN.issuperset(map(type, values.values())) and _CLONED.isdisjoint(vars(self)):
+            return type(self)(**values)
+        return super().__sklearn_clone__()
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
