@@ -11,7 +11,7 @@ from scipy.linalg import blas, cholesky
 
 from .cholesky import backward, forward, inverse_column
 from .dictionary import Dictionary
-from .jit import Array, Matrix, compiled, inlined, rule
+from .jit import Array, Matrix, Vector, compiled, inlined, rule
 from .kernels import Kernel, diagonal, is_radial, kernel_matrix, kernel_row
 from .symmetric import multiply
 from .vectors import copy, dot, drop
@@ -60,25 +60,29 @@ def weakest(kernel: Kernel, U: Array, precision: Array, w: Array, budget: int) -
 
 
 @compiled
-def _one_by_one(
-    D: Dictionary, U: Matrix, P: Matrix, X: Matrix, out: Matrix, work: Matrix, priors_only: bool
-) -> None:
-    chi, g = work[0], work[1]
+def _priors(out: Vector, kernel: Kernel, X: Matrix) -> None:
     for i in range(len(X)):
-        out[0, i] = diagonal(D.kernel, X[i])
-        if not priors_only:
-            kernel_row(chi, D.kernel, X[i], D.centres, 0)
-            forward(chi, U)
-            multiply(g, P, chi)
-            out[1, i] = dot(chi, chi) - dot(chi, g)
+        out[i] = diagonal(kernel, X[i])
+
+
+@compiled
+def _one_by_one(
+    explained: Vector, D: Dictionary, U: Matrix, P: Matrix, X: Matrix, chi: Vector, g: Vector
+) -> None:
+    for i in range(len(X)):
+        kernel_row(chi, D.kernel, X[i], D.centres, 0)
+        forward(chi, U)
+        multiply(g, P, chi)
+        explained[i] = dot(chi, chi) - dot(chi, g)
 
 
 def variances(D: Dictionary, U: Array, P: Array, X: Array) -> tuple[Array, Array]:
     """The function's variance at each row of X, k(x, x) - chi^T (I - P) chi; and k(x, x)."""
-    N, out = D.size.item(), np.zeros((2, len(X)))
-    (prior, explained), in_blocks = out, N > 0 and len(X) > _FEW
-    _one_by_one(D, U, P, X, out, np.empty((2, N)), in_blocks)
-    if in_blocks:
+    N, prior, explained = D.size.item(), np.empty(len(X)), np.zeros(len(X))
+    _priors(prior, D.kernel, X)
+    if len(X) <= _FEW:
+        _one_by_one(explained, D, U, P, X, np.empty(N), np.empty(N))
+    elif N:
         factor, centres = np.array(U[:N, :N], order="F"), D.centres[:, :N].copy().T
         np.fill_diagonal(factor, 1 / factor.diagonal())
         sides = _sides(factor, np.eye(N) - P[:N, :N], len(X))

@@ -22,13 +22,9 @@ def multiply(out: Array, P: Array, v: Array) -> None:
                 out[k] += P[i, k] * v[i]
         later, rest = out[last:], v[last:]
         if len(later):
-            a, b, c, d = (
-                P[first, last:],
-                P[first + 1, last:],
-                P[last - 2, last:],
-                P[last - 1, last:],
-            )
-            va, vb, vc, vd = v[first], v[first + 1], v[last - 2], v[last - 1]
+            a, b = P[first, last:], P[first + 1, last:]
+            c, d = P[first + 2, last:], P[first + 3, last:]
+            va, vb, vc, vd = v[first], v[first + 1], v[first + 2], v[first + 3]
             ta = tb = tc = td = 0.0
             for k in range(len(later)):
                 r = rest[k]
