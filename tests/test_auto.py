@@ -32,8 +32,8 @@ def mse(errors, last=500):
     return np.mean(errors[-last:] ** 2)
 
 
-def member_errors(X, y, gamma, noise, beta):
-    """A member's equations, with every input a centre."""
+def member(X, y, gamma, noise, beta):
+    """Each error and variance by a member's equations, with every input a centre."""
     columns, n = np.column_stack([np.ones(len(X)), X, y]), len(X)
     K = np.exp(-gamma / X.shape[1] * cdist(X, X, "sqeuclidean")) + 1e-6 * np.eye(n)
     coordinates = np.linalg.cholesky(K) if gamma else np.zeros((n, n))
@@ -41,7 +41,8 @@ def member_errors(X, y, gamma, noise, beta):
     for row, chi in zip(columns, coordinates, strict=True):
         r, g = row - W @ chi, P @ chi
         v = noise + chi @ g
-        yield r[-1] - r[:-1] @ np.linalg.solve(R[:, :-1], R[:, -1])
+        leverage = np.linalg.solve(R[:, :-1].T, r[:-1])
+        yield r[-1] - leverage @ R[:, -1], v + leverage @ leverage
         W = beta**0.5 * (W + np.outer(r, g) / v)
         P = beta * (P - np.outer(g, g) / v) + (1 - beta) * np.eye(n)
         keep = np.where(R.diagonal() ** 2 > 0.1 + 1e-15, beta**0.5, 1.0)
@@ -52,8 +53,10 @@ def test_it_is_the_mixture_that_its_equations_describe():
     X, y = problem(60)
     y = 0.3 * y
     weights, S, power, expected = np.full(len(SETTINGS), 1 / len(SETTINGS)), 0.0, 0.25, []
-    for E in np.array([list(member_errors(X, y, *row)) for row in SETTINGS]).T:
-        expected.append(weights @ E)
+    amplitudes = 1.0
+    for E, variances in np.transpose([list(member(X, y, *row)) for row in SETTINGS], (1, 2, 0)):
+        expected.append(np.average(E, weights=weights / np.sqrt(amplitudes * variances)))
+        amplitudes += 0.02 * (E**2 / variances - amplitudes)
         power += 0.02 * (expected[-1] ** 2 - power)
         S = 0.997 * S + (np.outer(E, E) + 0.01 * np.diag(E**2)) / power**0.5
         for i, j in zip(*np.tril_indices(len(E), -1), strict=True):
@@ -66,12 +69,54 @@ def test_it_is_the_mixture_that_its_equations_describe():
     assert_allclose(list(f.weights_.values()), np.sort(weights[weights > 0])[::-1], atol=1e-6)
 
 
+def test_the_memory_is_what_its_equations_describe():
+    X, y = problem(2500, noise=0.01)
+    f = AutoKRLS(budget=5, standardize=False).fit(X[:256], y[:256])
+    Z, errors, agreement, energy, trust = X @ f._members.metric[1].T, {}, 0.0, 0.0, 0.0
+    for n in range(256, len(X)):
+        kept, recalled = list(errors)[-2048:], 0.0
+        if kept:
+            closeness = (1 + np.sum((Z[kept] - Z[n]) ** 2, axis=1) / 0.002) ** -3
+            recalled = np.average([errors[i] for i in kept], weights=closeness)
+        error = y[n] - f.update(X[n], y[n]) + trust * recalled
+        if not f._mixture.doubts:
+            errors[n], usual = error, f._mixture.power.item() ** 0.5
+            agreement = 0.997 * agreement + recalled * error / usual
+            energy = 0.997 * energy + recalled**2 / usual
+            trust = np.clip(agreement / (energy + 3 * usual), 0, 1)
+    assert len(errors) > 2048
+    assert 0.5 < trust == pytest.approx(f._mixture.memory.trust.item(), abs=1e-7)
+
+
+def test_it_learns_detail_for_which_it_has_too_few_centres():
+    X, _ = problem(3000)
+    y = np.sin(4 * X[:, 0]) * np.cos(4 * X[:, 1])
+    assert mse(AutoKRLS(budget=10).fit(X, y).errors_) < 0.25 * mse(y)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_member_that_is_only_guessing_does_not_spoil_a_far_prediction(seed):
+    X, _ = problem(800, 4, seed=seed)
+    y = X[:, 0] + 0.5 * np.random.default_rng(seed + 10).normal(size=800)
+    assert_allclose(AutoKRLS().fit(X, y).predict(100 * np.eye(4)), [100, 0, 0, 0], atol=8)
+
+
+def test_a_member_that_is_only_guessing_vouches_for_no_outlier():
+    f, x = AutoKRLS(standardize=False).fit(*problem()), [6.0, -6.0]
+    guesses = pickle.loads(pickle.dumps(f))
+    prediction = guesses.update(x, 0.0)
+    wildest = max(guesses._forecast.mean, key=lambda mean: abs(mean - prediction))
+    before = f.n_outliers_
+    f.update(x, wildest)
+    assert f.n_outliers_ == before + 1
+
+
 def test_a_member_is_a_gaussian_process_with_a_line():
     X, y = problem(40)
     K = np.exp(-cdist(X, X, "sqeuclidean") / 2) + 10 * (1 + X @ X.T) + (0.03 + 1e-6) * np.eye(40)
     L = np.linalg.cholesky(K)
     innovations = L.diagonal() * np.linalg.solve(L, y)
-    assert_allclose(list(member_errors(X, y, 1, 0.03, 1)), innovations, atol=1e-9)
+    assert_allclose([e for e, _ in member(X, y, 1, 0.03, 1)], innovations, atol=1e-9)
 
 
 def test_the_metrics_are_those_that_their_equations_describe():

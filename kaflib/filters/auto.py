@@ -29,24 +29,35 @@ least S_jj, below, and the centre worth least goes. To save most of those search
 goes at once if it is worth less than a bar: twice the least worth in the last search, falling by
 1% a sample.
 
-**The mixture** has weights that are not negative and sum to 1. Its error is e, and its variance V
-is the weighted sum of each member's variance times its amplitude. With the members' errors in a
-vector E, each sample updates
+**The mixture** has weights that are not negative and sum to 1. A member's deviation sigma is the
+root of its variance times its amplitude. Its share of a prediction is its weight over its sigma,
+scaled so that the shares sum to 1, so that a member yields where it is unsure. The mixture's
+variance V is the sum of the shares times sigma^2. With the members' errors in a vector E, and the
+filter's error e, each sample updates
 
     power <- power + 0.02 (e^2 - power)
     amplitude <- amplitude + 0.02 (error^2 / variance - amplitude), for each member
     S <- 0.997 S + (E E^T + 0.01 diag(E^2)) / sqrt(power)
 
 The division keeps a burst of large errors from ruling for long, and the diagonal spreads weight
-among equals. One sweep then lowers weights^T S weights, which is the mixture's own record: for each
+among equals. One sweep then lowers weights^T S weights, the weighted members' record: for each
 pair of members in turn, it moves the best amount of weight from one to the other.
 
-**An outlier** is a target that the mixture misses by more than 5 sqrt(max(power, min(V, 1/4))), and
-that, after the first 100 samples, every member misses by as much. It updates nothing above, except
-that the members forget as usual, the power grows by 6%, and its input may still become a centre.
-Two rules stop a real change from being locked out. From the third outlier in a row, each widens the
-gate fourfold. And a member still learns a target if that miss is within 3 sqrt(lambda), so that the
-cautious members can come to predict a rare event, and then vouch for it.
+**The memory** holds the mixture's errors on the latest 2048 samples since the review. At an input
+u of m entries it recalls c, their mean with the weights (1 + |A (u - u')|^2 / (0.001 m))^-3, in the
+first dictionary's metric. The filter predicts the mixture's mean plus trust times c, where
+
+    agreement <- 0.997 agreement + c (the mixture's error) / sqrt(power)
+    energy <- 0.997 energy + c^2 / sqrt(power)
+    trust = agreement / (energy + 3 sqrt(power)), held between 0 and 1.
+
+**An outlier** is a target that the filter misses by more than 5 sqrt(max(power, min(V, 1/4))).
+After the first 100 samples, every member must miss it by as much, or have as large a sigma. It
+updates nothing above, except that the members forget as usual, the power grows by 6%, and its input
+may still become a centre. Two rules stop a real change from being locked out. From the third
+outlier in a row, each widens the gate fourfold. And a member still learns a target if the least of
+those misses is within 3 sqrt(lambda), so that the cautious members can come to predict a rare
+event, and then vouch for it.
 
 **The review.** After 256 samples it chooses the metrics from them, and learns them again. The gate
 is wide at first, and one outlier can spoil a precise fit for good. So if five of those targets were
@@ -78,163 +89,50 @@ between the lags of a smooth series. One dictionary keeps A = I, in case the fir
 **The deviation** is sqrt(V) times a factor that :mod:`kaflib._engine.calibration` tracks.
 """
 
-import math
-from typing import Annotated, Any, Literal, NamedTuple, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._engine import least_squares
-from .._engine.arrays import Count, Number, Shape, allocate, backup, contents
-from .._engine.calibration import Calibration, calibrate, factor
-from .._engine.dictionary import LARGEST, Diverged
-from .._engine.expansion import expansion
-from .._engine.jit import Array, Matrix, Vector, compiled, helper, inlined
+from .._engine.arrays import allocate, backup, contents
+from .._engine.jit import Array
 from .._engine.kernels import make_kernel
 from .._engine.loop import PREDICTION, TEST_ERROR
-from .._engine.vectors import copy, dot
 from ..checks import SMALL_COUNT
-from . import format2, members
+from . import format2, members, memory
 from .base import Filter
-from .members import POWERS, SETTINGS, Forecast, Members, PerMember
+from .members import POWERS, SETTINGS, Forecast, Members
+from .mixture import GATE, REVIEW, UNKNOWN, Mixture, foretell, run
 from .parameters import internal, param
 from .probes import Test
 
-_GATE, _PLAUSIBLE = 5.0, 3.0  # deviations: of the errors seen, and of a member's own noise
-_UNKNOWN = 0.25  # the squared error that the gate allows for where nothing is known
-_SETTLED = 100  # samples, after which any member may vouch for a target
-_REVIEW, _SEVERAL = 256, 5  # so many samples are reviewed, if they held so many outliers
-_FAST, _SLOW = 0.02, 0.003  # rates at which error powers, and the members' record, are renewed
-_TINY = 1e-20  # added to a squared error, so that powers stay above zero
+_SEVERAL = 5  # outliers among the first samples, at which the review looks for more
 _STATE = ("_members", "_mixture")
 _STRIDE = 1024  # samples between returns to Python, where Ctrl-C is noticed
-
-
-class Mixture(NamedTuple):
-    weights: PerMember
-    S: Annotated[Array, Shape("members", "members")]  # the record of products of their errors
-    amplitudes: PerMember  # each one's squared error, over the variance that it predicted
-    power: Number  # the mixture's squared error
-    doubts: Count  # outliers in a row
-    outliers: Count
-    seen: Count
-    calibration: Calibration
-    first: Annotated[Array, Shape("review", "terms")]  # the first samples, as rows [x, y]
-
-
-@inlined
-def _variance(m: Mixture, F: Forecast) -> float:
-    total = 0.0
-    for j in range(len(m.weights)):
-        total += m.weights[j] * m.amplitudes[j] * F.variance[j]
-    return total
-
-
-@helper
-def _reweigh(weights: Array, S: Array) -> None:
-    """Lower weights^T S weights, by moving the best amount of weight within each pair in turn."""
-    for i in range(len(weights)):
-        for j in range(i):
-            curvature = S[i, i] + S[j, j] - 2 * S[i, j]
-            if weights[i] + weights[j] > 0 and curvature > 0:
-                best = (dot(S[i], weights) - dot(S[j], weights)) / curvature
-                moved = min(max(best, -weights[j]), weights[i])
-                weights[i] -= moved
-                weights[j] += moved
-
-
-@inlined
-def _record(m: Mixture, F: Forecast, y: float, e: float) -> None:
-    """Note how each member did on a target that is no outlier."""
-    m.power[0] += _FAST * (e * e + _TINY - m.power[0])
-    for j in range(len(m.weights)):
-        own = y - F.mean[j]
-        m.amplitudes[j] += _FAST * ((own * own + _TINY) / F.variance[j] - m.amplitudes[j])
-        share = own / math.sqrt(m.power[0])
-        for i in range(len(m.weights)):
-            m.S[j, i] = (1 - _SLOW) * m.S[j, i] + share * (y - F.mean[i])
-        m.S[j, j] += 0.01 * share * own
-    _reweigh(m.weights, m.S)
-
-
-@inlined
-def _judge(M: Members, S: Array, k: int) -> int:
-    """The member with the best record among those of dictionary k."""
-    best = -1
-    for j in range(len(S)):
-        if M.dictionary[j] == k and (best < 0 or S[j, j] < S[best, best]):
-            best = j
-    return best
-
-
-@inlined
-def _learn(M: Members, m: Mixture, F: Forecast, x: Array, y: float) -> float:
-    """Learn a sample, or raise and change nothing. Return the prediction made beforehand."""
-    members.foresee(M, F, x)
-    prediction, variance = dot(m.weights, F.mean), _variance(m, F)
-    if not (dot(x, x) <= len(x) * LARGEST**2 and abs(y) <= LARGEST and variance < math.inf):
-        raise Diverged
-    e = y - prediction
-
-    miss = abs(e)
-    if m.seen[0] >= _SETTLED:
-        for mean in F.mean:
-            miss = min(miss, abs(y - mean))
-    gate = _GATE * math.sqrt(max(m.power[0], min(variance, _UNKNOWN)))
-    trusted = miss <= gate * 4.0 ** max(m.doubts[0] - 2, 0)
-    if trusted:
-        calibrate(m.calibration, e, factor(m.calibration) * math.sqrt(variance))
-        _record(m, F, y, e)
-        m.doubts[0] = 0
-    else:
-        m.power[0] += _FAST * 3 * m.power[0]
-        m.doubts[0] += 1
-        m.outliers[0] += 1
-    if m.seen[0] < _REVIEW:
-        copy(m.first[m.seen[0], :-1], x)
-        m.first[m.seen[0], -1] = y
-    m.seen[0] += 1
-
-    for j in range(len(M.noise) - 1, -1, -1):  # the last to foresee are still in the cache
-        members.teach(M, F, j, y, trusted or miss <= _PLAUSIBLE * math.sqrt(M.noise[j]))
-    for k in range(1, len(M.gammas)):
-        members.admit(M, F, k, _judge(M, m.S, k))
-    return prediction
-
-
-@compiled
-def _run(M: Members, m: Mixture, F: Forecast, X: Matrix, y: Vector, out: Vector) -> None:
-    for i in range(len(X)):
-        out[i] = _learn(M, m, F, X[i], y[i])
-
-
-@compiled
-def _deviations(M: Members, m: Mixture, F: Forecast, X: Matrix, out: Vector) -> None:
-    for i in range(len(X)):
-        members.foresee(M, F, X[i])
-        out[i] = factor(m.calibration) * math.sqrt(_variance(m, F))
-
-
-@compiled
-def _combine(M: Members, weights: Vector, line: Vector, a: Matrix) -> None:
-    members.combine(M, weights, line, a)
 
 
 class AutoKRLS(Filter):
     r"""A kernel filter that needs no settings.
 
     It runs 14 models, each a line plus a Gaussian process with its own kernel width, noise level
-    and forgetting, and predicts with the mixture of them that has lately done best:
+    and forgetting. It predicts with a mixture of them, plus a correction:
 
     .. math::
 
-        f(\mathbf u) = \sum_j π_j f_j(\mathbf u), \quad π_j ≥ 0, \quad \sum_j π_j = 1.
+        f(\mathbf u) &= \sum_j \tilde π_j f_j(\mathbf u) + π_\text{near} e_\text{near} \\
+        \tilde π_j &∝ π_j / \sqrt{F_j v_j}, \quad \sum_j \tilde π_j = 1.
+
+    The weights π are those that have lately done best. Model *j* has the variance :math:`F_j v_j`
+    at this input, and :math:`e_\text{near}` is the mixture's mean error at the nearest of the
+    last 2048 inputs.
 
     It takes data in any units, skips gross outliers in the targets, and follows trends and shifts.
     From its first 256 samples it learns which inputs matter, and how they are correlated.
     Time and memory per sample stay flat however long it runs. A sample costs about six of
     ``KRLST``'s at up to ten features, and beyond that the cost grows towards their square. The
     256th costs as much as some 800 others, since the first samples are then learnt again.
+    A prediction costs up to a third as much as a sample, with or without its deviation.
 
     Examples
     --------
@@ -261,6 +159,7 @@ class AutoKRLS(Filter):
 
     _settings: Array = internal()
     _powers: Array = internal()
+    _wary: bool = internal()
     _members: Members = internal()
     _mixture: Mixture = internal()
     _forecast: Forecast = internal()
@@ -291,12 +190,10 @@ class AutoKRLS(Filter):
 
         About 95% of the targets that are not outliers fall within 1.96 deviations of the mean.
         """
-        mean = super().predict(X)
-        if not return_std:
-            return mean
-        deviation, forecast = np.empty_like(mean), allocate(Forecast, self._sizes(), {})
-        _deviations(self._members, self._mixture, forecast, self._standard_inputs(X), deviation)
-        return mean, self.spread_[-1] * deviation
+        mean, deviation = self._foretell(self._standard_inputs(X))
+        centre, spread = (self._units.centre, self._units.spread) if self._units else (0.0, 1.0)
+        mean = centre + spread * mean
+        return (mean, spread * deviation) if return_std else mean
 
     # The model
 
@@ -306,14 +203,15 @@ class AutoKRLS(Filter):
             "members": len(self._settings),
             "dictionaries": len(self._powers),
             "centres": self._values["budget"] + 1,
-            "review": _REVIEW,
+            "review": REVIEW,
+            "memory": memory.LENGTH,
             "features": features,
             "terms": features + 1,
             "columns": features + 2,
         }
 
     def _begin(self, features: int, source: Any) -> None:
-        self._settings, self._powers = SETTINGS.copy(), POWERS.copy()
+        self._settings, self._powers, self._wary = SETTINGS.copy(), POWERS.copy(), True
         super()._begin(features, source)
 
     def _allocate(self, old: dict[str, Any]) -> None:
@@ -328,12 +226,13 @@ class AutoKRLS(Filter):
         for R in self._members.R:
             least_squares.start(R, members.RIDGE)
         m = self._mixture
-        m.weights[:], m.amplitudes[:], m.power[:] = 1 / len(m.weights), 1.0, _UNKNOWN
+        m.weights[:], m.amplitudes[:], m.power[:] = 1 / len(m.weights), 1.0, UNKNOWN
+        m.wary[0] = self._wary
 
     def _learn_all(self, X: Array, y: Array, out: Array, test: Test) -> None:
         done = 0
         while done < len(X):
-            early = max(_REVIEW - self._mixture.seen.item(), 0)
+            early = max(REVIEW - self._mixture.seen.item(), 0)
             part = slice(done, done + (1 if test else early or _STRIDE))
             self._learn_one(X[part], y[part], out[:, part])
             if test:
@@ -341,24 +240,24 @@ class AutoKRLS(Filter):
             done = part.stop
 
     def _learn_one(self, X: Array, y: Array, out: Array) -> bool:
-        _run(self._members, self._mixture, self._forecast, X, y, out[PREDICTION])
-        if self._mixture.seen[0] == _REVIEW and not self._about_to_relearn():
+        run(self._members, self._mixture, self._forecast, X, y, out[PREDICTION])
+        if self._mixture.seen[0] == REVIEW and not self._about_to_relearn():
             self._review()
         return True
 
     def _about_to_relearn(self) -> bool:
         """Whether the units are sure to be measured now, and the first samples learnt again."""
         watch = self._units and self._units.watch
-        return bool(watch and watch.seen[0] < watch.due[0] == _REVIEW and watch.spread.all())
+        return bool(watch and watch.seen[0] < watch.due[0] == REVIEW and watch.spread.all())
 
     def _review(self) -> None:
         """Learn the first samples again, in metrics that suit them, less any that stand out."""
-        first, left_out = self._mixture.first, np.zeros(_REVIEW, bool)
+        first, left_out = self._mixture.first, np.zeros(REVIEW, bool)
         X, y = first[:, :-1].copy(), first[:, -1].copy()
         spoilt = self._mixture.outliers[0] >= _SEVERAL
         for attempt in range(3 if spoilt else 1):
             fitted = self._predict(X)
-            limit = _GATE * np.quantile(np.abs(y - fitted), 0.8)
+            limit = GATE * np.quantile(np.abs(y - fitted), 0.8)
             large, tamed = np.abs(y - fitted) > limit, np.clip(y, fitted - limit, fitted + limit)
             lone = spoilt & large & (np.convolve(large, np.ones(5), "same") <= 2)
             if attempt and np.array_equal(lone, left_out):
@@ -366,19 +265,19 @@ class AutoKRLS(Filter):
             self._reset()
             self._members.metric[:] = members.metrics(X[~lone], tamed[~lone], self._powers)
             left_out, m = lone, self._mixture
-            _run(self._members, m, self._forecast, X[~lone], y[~lone], np.empty(_REVIEW))
-            m.seen[0], m.outliers[0] = _REVIEW, m.outliers[0] + lone.sum()
+            run(self._members, m, self._forecast, X[~lone], y[~lone], np.empty(REVIEW))
+            m.seen[0], m.outliers[0] = REVIEW, m.outliers[0] + lone.sum()
+
+    def _foretell(self, X: Array) -> Array:
+        """The means and the deviations at the rows of X."""
+        out, forecast = np.empty((2, len(X))), allocate(Forecast, self._sizes(), {})
+        for first in range(0, len(X), _STRIDE):
+            part = slice(first, first + _STRIDE)
+            foretell(self._members, self._mixture, forecast, X[part], *out[:, part])
+        return out
 
     def _predict(self, X: Array) -> Array:
-        M, features = self._members, self.n_features_in_
-        line, a = np.zeros(features + 1), np.zeros_like(M.precision)
-        _combine(M, self._mixture.weights, line, a)
-        out = line[0] + np.einsum("ij,j->i", X, line[1:])
-        for k in np.flatnonzero(a.any(axis=1)):
-            kernel = M.kernel._replace(gamma=M.gammas.item(k) / features)
-            Z = X @ M.metric[k].T
-            out += expansion(kernel, Z, M.centres[k], a[k, : M.size[k]])
-        return out
+        return self._foretell(X)[0]
 
     def _snapshot(self) -> dict[str, Any]:
         return self.__dict__ | {name: backup(getattr(self, name)) for name in _STATE}

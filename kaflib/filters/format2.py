@@ -14,5 +14,5 @@ _SETTINGS = np.array([
 
 
 def upgrade(stored: dict[str, Any]) -> dict[str, Any]:
-    """The same fitted filter in format 3: it keeps its settings, and measures plain distances."""
-    return stored | {"_settings": _SETTINGS.copy(), "_powers": np.zeros((5, 2))}
+    """The same fitted filter in format 3: its own settings, plain distances and plain weights."""
+    return stored | {"_settings": _SETTINGS.copy(), "_powers": np.zeros((5, 2)), "_wary": False}

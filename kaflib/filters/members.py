@@ -12,7 +12,7 @@ from scipy.linalg import blas, lapack
 from .._engine import least_squares
 from .._engine.arrays import Shape
 from .._engine.basis import novelty, weakest
-from .._engine.cholesky import append, backward, delete, forward
+from .._engine.cholesky import append, delete, forward
 from .._engine.jit import Array, Integers, helper, inlined, rule
 from .._engine.kernels import Kernel, apply_kernel, kernel_matrix, make_kernel, squared_distances
 from .._engine.symmetric import multiply, rotate
@@ -67,6 +67,7 @@ class Forecast(NamedTuple):
     mean: PerMember
     variance: PerMember
     work: Annotated[Array, Shape("terms")]
+    distances: Annotated[Array, Shape("memory")]
 
 
 def described(settings: Array, features: int) -> dict[str, Any]:
@@ -125,30 +126,34 @@ def metrics(X: Array, y: Array, powers: Array) -> Array:
 
 
 @helper
-def foresee(M: Members, F: Forecast, x: Array) -> None:
-    """Fill in the forecast, in which the input has a coordinate of its own, and y is 0."""
-    for k in range(1, len(M.gammas)):
-        z, chi = F.z[k], F.chi[k, : M.size[k]]
-        for i in range(len(z)):
-            z[i] = dot(M.metric[k, i], x)
-        squared_distances(chi, z, M.centres[k], 0)
-        scale(chi, M.gammas[k] / len(x))
-        apply_kernel(chi, chi, M.kernel)
-        forward(chi, M.U[k])
-        F.chi[k, len(chi)] = math.sqrt(novelty(chi, 1.0))
-    for j, k in enumerate(M.dictionary):
-        N, r, g = M.size[k], F.r[j], F.g[j]
-        chi = F.chi[k, :N]
-        r[0], r[-1] = 1.0, 0.0
-        copy(r[1:-1], x)
-        for c in range(len(r)):
-            r[c] -= dot(chi, M.W[j, c])
-        multiply(g[:N], M.P[j], chi)
-        g[N] = F.chi[k, N]
-        F.v[j] = M.noise[j] + max(dot(g[: N + 1], F.chi[k]), 0.0)
-        F.mean[j] = dot(M.theta[j], r) - r[-1]
-        copy(F.work, r)
-        F.variance[j] = F.v[j] + least_squares.leverage(F.work, M.R[j])
+def locate(M: Members, F: Forecast, k: int, x: Array) -> None:
+    """Find the input's coordinates in dictionary k, where it has a coordinate of its own."""
+    z, chi = F.z[k], F.chi[k, : M.size[k]]
+    for i in range(len(z)):
+        z[i] = dot(M.metric[k, i], x)
+    squared_distances(chi, z, M.centres[k], 0)
+    scale(chi, M.gammas[k] / len(x))
+    apply_kernel(chi, chi, M.kernel)
+    forward(chi, M.U[k])
+    F.chi[k, len(chi)] = math.sqrt(novelty(chi, 1.0))
+
+
+@helper
+def foresee(M: Members, F: Forecast, j: int, x: Array) -> None:
+    """Fill in member j's forecast, in which y is 0, for an input that has been located."""
+    k, r, g = M.dictionary[j], F.r[j], F.g[j]
+    N = M.size[k]
+    chi = F.chi[k, :N]
+    r[0], r[-1] = 1.0, 0.0
+    copy(r[1:-1], x)
+    for c in range(len(r)):
+        r[c] -= dot(chi, M.W[j, c])
+    multiply(g[:N], M.P[j], chi)
+    g[N] = F.chi[k, N]
+    F.v[j] = M.noise[j] + max(dot(g[: N + 1], F.chi[k]), 0.0)
+    F.mean[j] = dot(M.theta[j], r) - r[-1]
+    copy(F.work, r)
+    F.variance[j] = F.v[j] + least_squares.leverage(F.work, M.R[j])
 
 
 @inlined
@@ -176,20 +181,14 @@ def teach(M: Members, F: Forecast, j: int, y: float, accepted: bool) -> None:
     least_squares.solve(M.theta[j], M.R[j])
 
 
-@helper
-def add_kernel_part(w: Array, weight: float, W: Array, theta: Array) -> None:
-    """w += weight times the mean of a member's process: its fit to y, less that to the line."""
-    add(w, weight, W[-1])
-    for c in range(len(theta)):
-        add(w, -weight * theta[c], W[c])
-
-
 @rule
 def admit(M: Members, F: Forecast, k: int, judge: int) -> None:
     """Add the input to dictionary k. Past the budget, drop the centre that `judge` needs least."""
-    N, chi = M.size[k] + 1, F.chi[k]
-    w = np.zeros(N)
-    add_kernel_part(w, 1.0, M.W[judge], M.theta[judge])
+    N, chi, W = M.size[k] + 1, F.chi[k], M.W[judge]
+    w = np.empty(N)  # the mean of the judge's process: its fit to y, less that to the line
+    copy(w, W[-1])
+    for c in range(len(W) - 1):
+        add(w, -M.theta[judge, c], W[c])
     M.bar[k] *= 0.99
     if abs(w[-1]) * chi[N - 1] < M.bar[k]:  # the newcomer's worth, which needs no search
         return
@@ -215,13 +214,3 @@ def _rotate(W: Array, P: Array, first: int, rotations: Array) -> None:
         c, s = rotations[0, i], rotations[1, i]
         for k in range(1, len(W)):
             W[k, i - 1], W[k, i] = c * W[k, i] + s * W[k, i - 1], c * W[k, i - 1] - s * W[k, i]
-
-
-@helper
-def combine(M: Members, weights: Array, line: Array, a: Array) -> None:
-    """The weighted sum of the members, into zeros: a line, and each dictionary's coefficients."""
-    for j, k in enumerate(M.dictionary):
-        add(line, weights[j], M.theta[j])
-        add_kernel_part(a[k, : M.size[k]], weights[j], M.W[j], M.theta[j])
-    for k in range(len(a)):
-        backward(a[k, : M.size[k]], M.U[k])

@@ -118,7 +118,7 @@ def streams(folder):
     paths = sorted(Path(folder).glob("*.npz")) if folder else []
     if not paths:
         raise Absent("--streams, a folder of .npz files that hold X and y")
-    k.AutoKRLS().fit([[0.0], [1.0]], [0.0, 1.0])  # compile before timing
+    k.AutoKRLS().fit(np.eye(300, 2), np.arange(300.0))  # compile before timing
     rows = [measure(path) for path in paths]
     column = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     ours, covered, cost = column["AutoKRLS"], column["Covered, %"], column["µs"]
