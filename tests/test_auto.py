@@ -347,3 +347,20 @@ def test_in_given_units_the_trackers_deviation_is_the_gaussian_processes(feature
     variance = 1.1 - np.sum(H * np.linalg.solve(K + (0.1 + 1e-6) * np.eye(60), H), axis=0)
     _, deviation = KRLST(gamma=0.2, forgetting=1.0).fit(X, y).predict(tests, return_std=True)
     assert_allclose(deviation**2, variance, atol=1e-8)
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_the_trackers_deviations_are_never_those_of_an_earlier_belief(standardize):
+    (X, y), (tests, _) = problem(300), problem(40, seed=1)
+    f = KRLST(budget=30, standardize=standardize)
+    for step in (
+        lambda: f.fit(X[:20], y[:20]),
+        lambda: f.fit(X[20:40], y[20:40]),
+        lambda: f.update(X[0], y[0]),
+        lambda: f.partial_fit(X, y),
+        lambda: f.set_params(forgetting=0.5).update(X[0], y[0]),
+    ):
+        step()
+        singly = np.hstack([f.predict([x], return_std=True) for x in tests])
+        assert_allclose(f.predict(tests, return_std=True), singly, atol=1e-8)
+        assert_allclose(f.predict(tests), singly[0], atol=1e-8)

@@ -4,21 +4,29 @@ An input with kernel vector h has coordinates chi = U^-T h. A belief about a fun
 and covariance P in those coordinates.
 """
 
-from collections.abc import Callable
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, cholesky
 
+from .arrays import Shape
 from .cholesky import backward, forward, inverse_column
 from .dictionary import Dictionary
-from .jit import Array, Matrix, Vector, compiled, inlined, rule
-from .kernels import Kernel, diagonal, is_radial, kernel_matrix, kernel_row
+from .jit import Array, Integers, Matrix, Vector, compiled, inlined, rule
+from .kernels import Kernel, diagonal, is_radial, kernel_matrix
 from .symmetric import multiply
 from .vectors import copy, dot, drop
 
 _JITTER = 1e-6  # on the diagonal of K
 _ROUNDING = 1e-12  # in P
 _FEW, _ROWS = 16, 256  # inputs that are quicker one by one; inputs to a matrix product
+
+
+class Root(NamedTuple):
+    """A triangular T with |T^T h|^2 = chi^T (I - P) chi: one product gives many variances."""
+
+    T: Annotated[Array, Shape("centres", "centres", scratch=True)]
+    seen: Annotated[Integers, Shape(dtype=np.int64, scratch=True)]  # samples, when T was found
 
 
 @inlined
@@ -66,43 +74,50 @@ def _priors(out: Vector, kernel: Kernel, X: Matrix) -> None:
 
 
 @compiled
-def _one_by_one(
-    explained: Vector, D: Dictionary, U: Matrix, P: Matrix, X: Matrix, chi: Vector, g: Vector
-) -> None:
-    for i in range(len(X)):
-        kernel_row(chi, D.kernel, X[i], D.centres, 0)
+def _one_by_one(explained: Vector, U: Matrix, P: Matrix, H: Matrix, g: Vector) -> None:
+    for i, chi in enumerate(H):
         forward(chi, U)
         multiply(g, P, chi)
         explained[i] = dot(chi, chi) - dot(chi, g)
 
 
-def variances(D: Dictionary, U: Array, P: Array, X: Array) -> tuple[Array, Array]:
-    """The function's variance at each row of X, k(x, x) - chi^T (I - P) chi; and k(x, x)."""
-    N, prior, explained = D.size.item(), np.empty(len(X)), np.zeros(len(X))
+def moments(D: Dictionary, a: Array, U: Array, P: Array, root: Root, X: Array) -> tuple[Array, ...]:
+    """The function's mean at each row of X; its variance, k(x, x) - chi^T (I - P) chi; k(x, x)."""
+    N, (mean, explained, prior) = D.size.item(), np.zeros((3, len(X)))
     _priors(prior, D.kernel, X)
-    if len(X) <= _FEW:
-        _one_by_one(explained, D, U, P, X, np.empty(N), np.empty(N))
-    elif N:
-        factor, centres = np.array(U[:N, :N], order="F"), D.centres[:, :N].copy().T
-        np.fill_diagonal(factor, 1 / factor.diagonal())
-        sides = _sides(factor, np.eye(N) - P[:N, :N], len(X))
-        for first in range(0, len(X), _ROWS):
-            H = kernel_matrix(D.kernel, X[first : first + _ROWS], centres).T
-            explained[first : first + _ROWS] = np.einsum("ij,ij->j", *sides(H))
-    return np.clip(prior - explained, 0.0, prior), prior
+    centres = D.centres[:, :N].copy().T
+    for first in range(0, len(X) if N else 0, _ROWS):
+        part = slice(first, first + _ROWS)
+        H = kernel_matrix(D.kernel, X[part], centres)
+        mean[part] = H @ a
+        if len(X) <= _FEW:
+            _one_by_one(explained, U, P, H, np.empty(N))
+        elif len(X) <= min(N, _ROWS):  # too few to repay finding the root
+            chi = blas.dtrsm(1.0, _lower(U, N), H.T, lower=True, overwrite_b=True)
+            g = blas.dsymm(1.0, P[:N, :N].copy().T, chi, lower=True)
+            explained[:] = np.vecdot(chi.T, (chi - g).T)
+        else:
+            T = _root(D, U, P, root)
+            H = blas.dtrmm(1.0, T.T, H.T, lower=True, overwrite_b=True).T
+            explained[part] = np.vecdot(H, H)
+    return mean, np.clip(prior - explained, 0.0, prior), prior
 
 
-def _sides(factor: Array, learnt: Array, count: int) -> Callable[[Array], tuple[Array, Array]]:
-    """For `count` inputs, the cheapest map from h to two vectors with product chi^T learnt chi."""
-    N = len(factor)
-    if count <= N:
+def _lower(U: Array, N: int) -> Array:
+    """U^T as LAPACK takes it: by columns, and with its true diagonal."""
+    factor = U[:N, :N].copy()
+    np.fill_diagonal(factor, 1 / factor.diagonal())
+    return factor.T
 
-        def direct(H: Array) -> tuple[Array, Array]:
-            chi = blas.dtrsm(1.0, factor, H, trans_a=True, overwrite_b=True)
-            return chi, blas.dsymm(1.0, learnt.T, chi, lower=True)
 
-        return direct
-    # With learnt = L L^T and L upper triangular, both are (U^-1 L)^T h: one triangular product.
-    L = cholesky((learnt + _ROUNDING * np.eye(N))[::-1, ::-1], lower=True)[::-1, ::-1]
-    T = blas.dtrsm(1.0, factor, L)
-    return lambda H: (blas.dtrmm(1.0, T, H, trans_a=True, overwrite_b=True),) * 2
+def _root(D: Dictionary, U: Array, P: Array, root: Root) -> Array:
+    """T = U^-1 L, where I - P = L L^T and L is upper triangular. It is found once for a belief."""
+    N = D.size.item()
+    T = root.T.ravel()[: N * N].reshape(N, N)
+    if root.seen[0] != D.seen[0]:
+        learnt = -P[:N, :N][::-1, ::-1]  # a lower factor of this, reversed, is upper
+        np.fill_diagonal(learnt, learnt.diagonal() + 1 + _ROUNDING)
+        L = cholesky(learnt.T, overwrite_a=True, check_finite=False).T[::-1, ::-1]
+        T[...] = blas.dtrsm(1.0, _lower(U, N), L.T, side=1, lower=True).T
+        root.seen[0] = D.seen[0]
+    return T

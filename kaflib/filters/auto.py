@@ -190,10 +190,8 @@ class AutoKRLS(Filter):
 
         About 95% of the targets that are not outliers fall within 1.96 deviations of the mean.
         """
-        mean, deviation = self._foretell(self._standard_inputs(X))
-        centre, spread = (self._units.centre, self._units.spread) if self._units else (0.0, 1.0)
-        mean = centre + spread * mean
-        return (mean, spread * deviation) if return_std else mean
+        mean, deviation = self._answer(*self._foretell(self._standard_inputs(X)))
+        return (mean, deviation) if return_std else mean
 
     # The model
 

@@ -109,6 +109,11 @@ class Filter(Parameters, RegressorMixin, BaseEstimator):
         rows = inputs.inputs(X, self)
         return self._units.inputs(rows) if self._units else rows
 
+    def _answer(self, mean: Array, deviation: Array) -> tuple[Array, Array]:
+        """The model's mean and deviation, in the user's units."""
+        centre, spread = (self._units.centre, self._units.spread) if self._units else (0.0, 1.0)
+        return centre + spread * mean, spread * deviation
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_values" in self.__dict__
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from .. import losses
 from .._engine.arrays import Count, GrowingSquare, PerCentre, Square
-from .._engine.basis import novelty, variances, weakest
+from .._engine.basis import Root, moments, novelty, weakest
 from .._engine.calibration import Calibration, calibrate, factor
 from .._engine.cholesky import append, delete
 from .._engine.dictionary import Dictionary, admit, finite, remove
@@ -119,6 +119,7 @@ class Tracker(NamedTuple):
     stale: Count
     precision: PerCentre  # the diagonal of K^-1
     calibration: Calibration
+    root: Root
 
 
 @rule
@@ -232,10 +233,9 @@ class KRLST(FactoredFilter):
         the function. If the filter standardises, both are then scaled to suit its recent errors,
         so that about 95% of targets fall within 1.96 deviations of the mean.
         """
-        mean = super().predict(X)
         if not return_std:
-            return mean
-        s = self._state
-        variance, prior = variances(self._dictionary, s.U, s.P, self._standard_inputs(X))
+            return super().predict(X)
+        inputs, s = self._standard_inputs(X), self._state
+        mean, variance, prior = moments(self._dictionary, self._coef(), s.U, s.P, s.root, inputs)
         c = factor(s.calibration) if self._units else 1.0
-        return mean, self.spread_[-1] * deviation(self._settings.regularization, variance, prior, c)
+        return self._answer(mean, deviation(self._settings.regularization, variance, prior, c))

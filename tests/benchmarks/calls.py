@@ -28,6 +28,12 @@ def against_peers():
         ours, theirs = (partial(f.predict, points, return_std=True) for f in (tracker, process))
         name = f"`KRLST` deviations: 500 centres, {count} point{'s' * (count > 1)}"
         rows += [row(name, ours, "Gaussian process", theirs)]
+        if count == 5000:
+
+            def after_update(ours=ours):
+                return tracker.update(X[0], y[0]), ours()
+
+            rows += [row("The same, after an `update`", after_update, "Gaussian process", theirs)]
 
     (X, y), points = regression(1000, 500), regression(2000, 500, seed=1)[0]
     filters = k.KRLS(gamma=1 / 500), KernelRidge(alpha=0.1, kernel="rbf")
