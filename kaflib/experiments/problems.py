@@ -81,7 +81,8 @@ class MackeyGlass:
         keep, gain = (1 - 0.1 * half) / (1 + 0.1 * half), half / (1 + 0.1 * half)
         x, pieces = history, []
         for _ in range(delays):
-            feedback = 0.2 * x / (1 + x**10)
+            # Processors round x**10 differently, and chaos would magnify that. Products agree.
+            feedback = 0.2 * x / (1 + math.prod([x * x] * 5))
             steps = lfilter([gain], [1, -keep], feedback[1:] + feedback[:-1], zi=[keep * x[-1]])[0]
             x = np.append(x[-1], steps)
             pieces.append(steps)
