@@ -34,6 +34,9 @@ def against_peers():
                 return tracker.update(X[0], y[0]), ours()
 
             rows += [row("The same, after an `update`", after_update, "Gaussian process", theirs)]
+    auto, points = k.AutoKRLS().fit(*regression(3000, 8)), regression(5000, 8, seed=1)[0]
+    ours, theirs = (partial(f.predict, points, return_std=True) for f in (auto, process))
+    rows += [row("`AutoKRLS` deviations: 5000 points", ours, "The same process", theirs)]
 
     (X, y), points = regression(1000, 500), regression(2000, 500, seed=1)[0]
     filters = k.KRLS(gamma=1 / 500), KernelRidge(alpha=0.1, kernel="rbf")
