@@ -41,7 +41,12 @@ def absorb(R: Array, row: Array, forgetting: float, floor: float) -> None:
 def solve(theta: Array, R: Array) -> None:
     """Fill theta with the coefficients."""
     for i in range(len(R) - 1, -1, -1):
-        theta[i] = (R[i, -1] - dot(theta[i + 1 :], R[i, i + 1 :])) / R[i, i]
+        # A vector load would wait for the entries just stored, so those are taken one by one.
+        older = min(i + 8, len(R))
+        total = R[i, -1] - dot(theta[older:], R[i, older:])
+        for k in range(older - 1, i, -1):
+            total -= theta[k] * R[i, k]
+        theta[i] = total * (1 / R[i, i])
 
 
 @helper
