@@ -162,7 +162,7 @@ def named_points(ax: Axes, points: Mapping[str, tuple[float, float]]) -> None:
         ax.plot(*point, "o", color=line(name)["color"], markersize=5)[0]
         for name, point in points.items()
     ]
-    ax.margins(0.12, 0.06)
+    ax.margins(0.22, 0.06)
     cast(Figure, ax.figure).draw_without_rendering()
     taken = [mark.get_window_extent() for mark in marks]
     spots = [
