@@ -36,13 +36,12 @@ class _Uncounted(models.TupleModel):
 
 
 class _Lean(JITCodeLibrary):
-    """Code that is optimised in one go, and whose loops are vectorised but not unrolled."""
+    """Code that is optimised in one go."""
 
     def _optimize_final_module(self) -> None:
         if version_info.short < (0, 62):  # which drives LLVM through an older interface
             return super()._optimize_final_module()
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_unrolling = False
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
