@@ -14,7 +14,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from .linking import Borrowed, F, Pipeline, register
+from .linking import Borrowed, F, register
 
 Array = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -84,7 +84,7 @@ def _compile(function: FunctionType, name: str, types: dict[str, Any]) -> Callab
     del hints["return"]
     twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     twin.__qualname__ = f"{function.__name__}_{name}_{_DIGEST}"
-    dispatcher = numba.njit(**_OPTIONS, pipeline_class=Pipeline)(twin)
+    dispatcher = numba.njit(**_OPTIONS)(twin)
     with contextlib.suppress(RuntimeError):  # there is nowhere to write a cache
         dispatcher.enable_caching()
     collecting = gc.isenabled()

@@ -11,10 +11,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
-from llvmlite import binding as llvm
-from numba import typeof, types, version_info
+from numba import typeof, types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler, Flags, compile_extra
+from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
@@ -35,19 +34,6 @@ class _Uncounted(models.TupleModel):
         return []
 
 
-class _Lean(JITCodeLibrary):
-    """Code that is optimised in one go."""
-
-    def _optimize_final_module(self) -> None:
-        if version_info.short < (0, 62):  # which drives LLVM through an older interface
-            return super()._optimize_final_module()
-        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
-        passes = builder.getModulePassManager()
-        passes.add_refprune_pass()
-        passes.run(self._final_module, builder)
-
-
 class _Unbuilt(JITCodeLibrary):
     """Code that is only ever linked into other code."""
 
@@ -56,19 +42,6 @@ class _Unbuilt(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
-
-
-class Pipeline(Compiler):
-    """Numba's compiler, less its slow passes for closures and, outside rules, array expressions."""
-
-    def define_pipelines(self) -> Any:
-        state, (manager,) = self.state, super().define_pipelines()
-        kind = _Unbuilt if state.flags.no_compile else _Lean
-        state.library = kind(state.targetctx.codegen(), state.func_id.func_qualname)
-        state.library.enable_object_caching()
-        idle = ["inline_closure_likes"] + ([] if state.flags.nrt else ["nopython_rewrites"])
-        manager.passes = [step for step in manager.passes if step[0].name() not in idle]
-        return [manager]
 
 
 class _Flags(Flags):
@@ -90,7 +63,8 @@ def register(function: F, **options: Any) -> F:
         typing, target = cpu_target.typing_context, cpu_target.target_context
         flags = cpu_target.options.parse_as_flags(_Flags(), options | {"nopython": True})
         flags.no_compile = flags.no_cpython_wrapper = True
-        return compile_extra(typing, target, function, arguments, None, flags, {}, None, Pipeline)
+        library = _Unbuilt(target.codegen(), function.__qualname__)
+        return compile_extra(typing, target, function, arguments, None, flags, {}, library)
 
     class Template(AbstractTemplate):
         key = function
