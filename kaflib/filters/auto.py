@@ -45,7 +45,7 @@ pair of members in turn, it moves the best amount of weight from one to the othe
 
 **The memory** holds the mixture's errors on the latest 2048 samples since the review. At an input
 u of m entries it recalls c, their mean with the weights (1 + |A (u - u')|^2 / (0.001 m))^-3, in the
-first dictionary's metric. The filter predicts the mixture's mean plus trust times c, where
+widest kernel's metric. The filter predicts the mixture's mean plus trust times c, where
 
     agreement <- 0.997 agreement + c (the mixture's error) / sqrt(power)
     energy <- 0.997 energy + c^2 / sqrt(power)

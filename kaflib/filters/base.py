@@ -111,7 +111,7 @@ class Filter(Parameters, RegressorMixin, BaseEstimator):
 
     def _answer(self, mean: Array, deviation: Array) -> tuple[Array, Array]:
         """The model's mean and deviation, in the user's units."""
-        centre, spread = (self._units.centre, self._units.spread) if self._units else (0.0, 1.0)
+        centre, spread = self.centre_[-1], self.spread_[-1]
         return centre + spread * mean, spread * deviation
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -80,10 +80,10 @@ def _record(m: Mixture, F: Forecast, y: float, e: float) -> None:
     for j in range(len(m.weights)):
         own = y - F.mean[j]
         m.amplitudes[j] += _FAST * ((own * own + _TINY) / F.variance[j] - m.amplitudes[j])
-        share = own / math.sqrt(m.power[0])
+        relative = own / math.sqrt(m.power[0])
         for i in range(len(m.weights)):
-            m.S[j, i] = (1 - _SLOW) * m.S[j, i] + share * (y - F.mean[i])
-        m.S[j, j] += 0.01 * share * own
+            m.S[j, i] = (1 - _SLOW) * m.S[j, i] + relative * (y - F.mean[i])
+        m.S[j, j] += 0.01 * relative * own
     _reweigh(m.weights, m.S)
 
 
